@@ -1,0 +1,69 @@
+# Everything that is installed goes under $(NATIVE); nothing needs root.
+NATIVE ?= $(CURDIR)/.native
+LIBS   := $(NATIVE)/env
+TOOLS  := $(NATIVE)/tools
+PEERS  := $(NATIVE)/peers
+
+ifneq ($(words $(NATIVE)),1)
+$(error conda packages cannot live in a path with spaces; name another folder: make NATIVE=$$HOME/.frameloom-native $(MAKECMDGOALS))
+endif
+
+# What `go` needs to find the native libraries, now and when the program runs.
+export CGO_ENABLED     := 1
+export PKG_CONFIG      := $(LIBS)/bin/pkg-config
+export PKG_CONFIG_PATH := $(LIBS)/lib/pkgconfig
+export CGO_LDFLAGS     := -L$(LIBS)/lib -Wl,-rpath,$(LIBS)/lib -Wl,--as-needed
+# Tests make their clips with the pinned ffmpeg, and check against the pinned ffprobe.
+export PATH            := $(NATIVE)/bin:$(PATH)
+
+PURE_GO := . ./device/... ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/...
+
+.PHONY: build demo test lint bench accuracy env prerequisites clean
+
+build: $(LIBS)/.done
+	go build -o bin/frameloom ./cmd/frameloom
+
+demo: build
+	@scripts/demo.sh "$(NATIVE)"
+
+test: build
+	CGO_ENABLED=0 go test $(PURE_GO)
+	go test -race -timeout 30m ./...
+
+lint: $(LIBS)/.done $(TOOLS)/.done $(PEERS)/.done
+	$(TOOLS)/bin/golangci-lint run
+	$(TOOLS)/bin/ruff check
+	$(TOOLS)/bin/ruff format --check
+	$(TOOLS)/bin/mypy --python-executable $(PEERS)/bin/python
+
+bench: build $(PEERS)/.done
+	go build -o bin/floor ./benchmarks/floor
+	$(PEERS)/bin/python benchmarks/speed.py $(ARGS)
+
+accuracy: build $(PEERS)/.done
+	$(PEERS)/bin/python benchmarks/accuracy.py
+
+# For plain `go` commands in a shell: eval "$(make -s env)"
+env: $(LIBS)/.done
+	@echo 'export PKG_CONFIG=$(PKG_CONFIG) PKG_CONFIG_PATH=$(PKG_CONFIG_PATH) CGO_LDFLAGS="$(CGO_LDFLAGS)" PATH="$(NATIVE)/bin:$$PATH"'
+
+prerequisites:
+	@command -v go >/dev/null || { echo "Go is missing; install 1.26 or later from https://go.dev/dl/" >&2; exit 1; }
+	@command -v "$$(go env CXX)" >/dev/null || { echo "A C++ compiler is missing; install one with: sudo apt install g++ (or: sudo dnf install gcc-c++)" >&2; exit 1; }
+
+$(LIBS)/.done: environment.yml | prerequisites
+	@scripts/conda-env.sh $< $(LIBS)
+	@ln -sf $(LIBS)/lib/python3.12/site-packages/onnxruntime/capi/libonnxruntime.so.1.* $(LIBS)/lib/libonnxruntime.so
+	@mkdir -p $(NATIVE)/bin && ln -sf $(LIBS)/bin/ffmpeg $(LIBS)/bin/ffprobe $(NATIVE)/bin/
+	@touch $@
+
+$(TOOLS)/.done: .ci/tools.yml
+	@scripts/conda-env.sh $< $(TOOLS)
+	@touch $@
+
+$(PEERS)/.done: benchmarks/peers.yml
+	@scripts/conda-env.sh $< $(PEERS)
+	@touch $@
+
+clean:
+	rm -rf bin demo

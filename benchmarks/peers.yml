@@ -1,0 +1,12 @@
+# What the Python peers run on: each library's own wheel, as a Python user would install it.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - pip:
+      - numpy==2.4.6
+      - onnxruntime==1.32.0
+      - opencv-python-headless==5.1.0.95
+      - openvino==2026.0.0

@@ -1,0 +1,13 @@
+# The native libraries that Frameloom links or loads. `make` installs them into .native/.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - libopencv=4.13=headless*
+  - ffmpeg=8.1=gpl*
+  - libopenvino=2026.0
+  - pkg-config
+  - python=3.12
+  - pip
+  - pip:
+      - onnxruntime==1.32.0
