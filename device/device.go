@@ -1,0 +1,102 @@
+// Package device describes the places where data lives and units run.
+//
+// A [Device] hands out pooled [Memory]. A value that holds such memory is a
+// [Payload], which the engine copies to the device that a unit asks for and
+// releases when its last consumer is done. Unit authors allocate; they never
+// copy between devices.
+package device
+
+import (
+	"context"
+	"strings"
+)
+
+// Kind is a family of devices: the part of a device's name before the colon.
+type Kind string
+
+// CPU is the kind, and the name, of the host.
+const CPU Kind = "cpu"
+
+// KindOf returns the kind of a device's name.
+func KindOf(name string) Kind {
+	kind, _, _ := strings.Cut(name, ":")
+	return Kind(kind)
+}
+
+// Device is one processor with its memory. Its methods are safe for concurrent use.
+type Device interface {
+	// Name is what a graph calls the device, such as "cpu" or "cuda:0".
+	Name() string
+	Kind() Kind
+	// Alloc returns size bytes, which may hold old data.
+	Alloc(size int) (Memory, error)
+	// Copy starts a transfer between blocks of one size, at least one of them
+	// on this device. A nil Event means that it has already finished.
+	Copy(dst, src Memory) (Event, error)
+	// InUse is the number of bytes allocated and not yet released.
+	InUse() int64
+}
+
+// Event says when work that a device does in the background has finished.
+type Event interface {
+	Wait(ctx context.Context) error
+}
+
+// Releaser is a value that holds something the garbage collector cannot return.
+// Implement it on a pointer type: the engine compares releasers by identity.
+type Releaser interface {
+	Release()
+}
+
+// Payload is a value that can be moved between devices.
+type Payload interface {
+	Releaser
+	Device() Device
+	// Size is the number of bytes that a copy transfers.
+	Size() int
+	// CopyTo returns an independent copy on dst, usable once the event, if any, is over.
+	CopyTo(dst Device) (Payload, Event, error)
+}
+
+// Memory is a block on one device. The zero value is empty.
+type Memory struct {
+	Device Device
+	Size   int
+	// Bytes is nil if the host cannot touch the block.
+	Bytes []byte
+	// Handle is the device's own name for the block.
+	Handle any
+
+	release func()
+}
+
+// Borrow wraps host memory that a library owns. release, which may be nil, gives it back.
+func Borrow(host Device, bytes []byte, release func()) Memory {
+	return Memory{Device: host, Size: len(bytes), Bytes: bytes, release: release}
+}
+
+// Release gives the block back and empties m, so a second call does nothing.
+func (m *Memory) Release() {
+	release := m.release
+	*m = Memory{}
+	if release != nil {
+		release()
+	}
+}
+
+// CopyTo allocates a block on dst and starts copying m into it.
+func (m *Memory) CopyTo(dst Device) (Memory, Event, error) {
+	block, err := dst.Alloc(m.Size)
+	if err != nil {
+		return Memory{}, nil, err
+	}
+	mover := dst
+	if dst.Kind() == CPU {
+		mover = m.Device
+	}
+	event, err := mover.Copy(block, *m)
+	if err != nil {
+		block.Release()
+	}
+	return block, event, err
+}

@@ -1,0 +1,99 @@
+package device
+
+import (
+	"fmt"
+	"math/bits"
+	"sync"
+)
+
+// Pool keeps released blocks for the next allocation of about their size.
+// Set its fields before the first use.
+type Pool struct {
+	// New makes a block; Free, which may be nil, destroys one.
+	New  func(size int) (Memory, error)
+	Free func(Memory)
+	// MaxBlock is the largest allocation, and MaxIdle the most bytes kept unused.
+	MaxBlock, MaxIdle int
+
+	mu        sync.Mutex
+	idle      map[int][]Memory
+	idleBytes int
+	inUse     int64
+}
+
+// Alloc implements the method of [Device].
+func (p *Pool) Alloc(size int) (Memory, error) {
+	if size < 0 || size > p.MaxBlock {
+		return Memory{}, fmt.Errorf("cannot allocate %d bytes: the limit for one block is %d", size, p.MaxBlock)
+	}
+	block, err := p.take(sizeClass(size))
+	if err != nil {
+		return Memory{}, err
+	}
+	block.Size = size
+	if block.Bytes != nil {
+		block.Bytes = block.Bytes[:size]
+	}
+	return block, nil
+}
+
+// InUse implements the method of [Device].
+func (p *Pool) InUse() int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.inUse
+}
+
+func (p *Pool) take(class int) (Memory, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if idle := p.idle[class]; len(idle) > 0 {
+		// The block released last is the likeliest to be in a cache.
+		last := len(idle) - 1
+		block := idle[last]
+		idle[last] = Memory{}
+		p.idle[class] = idle[:last]
+		p.idleBytes -= class
+		p.inUse += int64(class)
+		return block, nil
+	}
+	block, err := p.New(class)
+	if err != nil {
+		return Memory{}, err
+	}
+	block.release = func() { p.put(block) }
+	p.inUse += int64(class)
+	return block, nil
+}
+
+func (p *Pool) put(block Memory) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inUse -= int64(block.Size)
+	if p.idleBytes+block.Size > p.MaxIdle {
+		// Start afresh, or sizes that nobody asks for any more would keep the room.
+		p.dropIdle()
+	}
+	if p.idle == nil {
+		p.idle = map[int][]Memory{}
+	}
+	p.idle[block.Size] = append(p.idle[block.Size], block)
+	p.idleBytes += block.Size
+}
+
+func (p *Pool) dropIdle() {
+	for _, blocks := range p.idle {
+		for _, block := range blocks {
+			if p.Free != nil {
+				p.Free(block)
+			}
+		}
+	}
+	p.idle, p.idleBytes = nil, 0
+}
+
+// sizeClass rounds up by at most an eighth, so that similar sizes share blocks.
+func sizeClass(size int) int {
+	step := max(64, 1<<bits.Len(uint(size))>>4)
+	return max(1, (size+step-1)/step) * step
+}

@@ -1,0 +1,103 @@
+package flowunit
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/frameloom/frameloom/internal/suggest"
+)
+
+// Instance is one node's value of a unit.
+type Instance struct {
+	*Definition
+	// Unit is the pointer to the author's struct.
+	Unit any
+
+	value reflect.Value
+	node  *Node
+}
+
+func (d *Definition) bind(value reflect.Value) *Instance {
+	for _, ports := range [][]Port{d.Inputs, d.Outputs} {
+		for i, port := range ports {
+			value.Elem().FieldByIndex(port.field).Addr().Interface().(portField).setIndex(i)
+		}
+	}
+	return &Instance{Definition: d, Unit: value.Interface(), value: value}
+}
+
+// Set gives an option its value: one text, or a list of them.
+func (in *Instance) Set(name string, texts []Text, list bool) error {
+	names := make([]string, len(in.Options))
+	for i := range in.Options {
+		option := &in.Options[i]
+		if names[i] = option.Name; option.Name != name {
+			continue
+		}
+		if err := option.set(in.value, texts, list); err != nil {
+			return fmt.Errorf("%s %w", name, err)
+		}
+		return nil
+	}
+	return fmt.Errorf("unit %s has no option %q%s", in.Name, name, suggest.Hint(name, names))
+}
+
+// Get returns the value of an option of this unit.
+func (in *Instance) Get(option Option) any {
+	return in.value.Elem().FieldByIndex(option.field).Interface()
+}
+
+// Settings describes everything that decides the open node's results.
+func (in *Instance) Settings() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s %q", in.Name, in.node.facts)
+	for _, option := range in.Options {
+		fmt.Fprintf(&text, " %s=%#v", option.Name, in.Get(option))
+	}
+	return text.String()
+}
+
+// Open calls the unit's open hook. Call Close whatever it returns.
+func (in *Instance) Open(node *Node) error {
+	if in.node != nil {
+		return errors.New("a checked graph runs once; check it again for another run")
+	}
+	in.node, node.Tuning = node, in.Tuning
+	if opener, ok := in.Unit.(Opener); ok {
+		return in.guard(func() error { return opener.Open(node) })
+	}
+	return nil
+}
+
+// Close calls the unit's close hook and gives back what the node shares.
+func (in *Instance) Close() error {
+	var errs []error
+	if closer, ok := in.Unit.(io.Closer); ok {
+		errs = append(errs, in.guard(closer.Close))
+	}
+	for _, release := range slices.Backward(in.node.releases) {
+		errs = append(errs, release())
+	}
+	in.node.releases = nil
+	return errors.Join(errs...)
+}
+
+// guard runs the unit's code, turning a panic into a fatal error.
+func (in *Instance) guard(call func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			in.node.Log.Error("panic", "node", in.node.Name, "value", value, "stack", string(debug.Stack()))
+			if cause, ok := value.(error); ok {
+				err = Fatal(fmt.Errorf("panic: %w", cause))
+			} else {
+				err = Fatal(fmt.Errorf("panic: %v", value))
+			}
+		}
+	}()
+	return call()
+}

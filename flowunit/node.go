@@ -1,0 +1,44 @@
+package flowunit
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/internal/metrics"
+)
+
+// Node is what the engine gives a unit when it opens. The unit may keep it.
+type Node struct {
+	Name string
+	// Context ends when the run is cancelled. Closing also ends when it is
+	// closed: a source that waits for input gives up then.
+	Context, Closing context.Context
+	Log              *slog.Logger
+	// Device is where the node runs, and where it allocates its results.
+	Device device.Device
+	// Workers is the engine's CPU budget. A call uses one core; a library's own threads must stay within it.
+	Workers int
+	// Tuning starts as the spec's, and Open may change it.
+	Tuning Tuning
+	// Files is what the graph's nodes read and write.
+	Files *Files
+
+	// Metrics and Resources are the engine's; see [Node.Counter] and [Share].
+	Metrics   *metrics.Set
+	Resources *Resources
+
+	releases []func() error
+	facts    []string
+}
+
+// Counter returns the Prometheus counter frameloom_NAME, which nodes share.
+func (n *Node) Counter(name, help string, labels ...string) (*prometheus.CounterVec, error) {
+	return n.Metrics.Counter(name, help, labels...)
+}
+
+// DependsOn records something besides the options that decides the node's
+// results, such as a model's checksum. It becomes part of [Plan.Settings].
+func (n *Node) DependsOn(fact string) { n.facts = append(n.facts, fact) }

@@ -1,0 +1,143 @@
+// Package flowunit is all that the author of a unit sees.
+//
+// A unit is a struct. Its [In] and [Out] fields are its ports, its tagged
+// fields are its options, and its methods do the work:
+//
+//	type keepLarge struct {
+//		In   flowunit.In[*media.Objects]  `port:"objects"`
+//		Out  flowunit.Out[*media.Objects] `port:"objects"`
+//		Side float64                      `option:"side" default:"32" help:"Least height, in pixels."`
+//	}
+//
+//	func (u *keepLarge) Process(item flowunit.Item) error { ... u.In.Get(item) ... u.Out.Put(item, kept) ... }
+//
+//	func init() { flowunit.Register[keepLarge](flowunit.Spec{Name: "keep_large", Kind: flowunit.Map}) }
+//
+// The [Kind] says which methods a unit needs. Any unit may also be a
+// [Validator], an [Opener] or an [io.Closer]. Each node of a graph has its own
+// value of the struct.
+//
+// [Instance], [Entry] and [Work] are how the engine runs a unit; authors do not use them.
+package flowunit
+
+import (
+	"errors"
+
+	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/stream"
+)
+
+// Kind is how a unit is called, and how many results it owes: its count rule.
+type Kind string
+
+// The kinds of unit. A sink is a Map or Stream unit with no output.
+const (
+	// Source gives streams. It is a [Lister] and a [Starter]; its processor is
+	// called with no input whenever there is room, until it returns [io.EOF] or a [Fatal] error.
+	Source Kind = "source"
+	// Map gives one result or one skip an item. It is a [Processor], or a
+	// [BatchProcessor] whose batches may mix streams.
+	Map Kind = "map"
+	// Stream is a [Starter] whose processor gets one stream's items in order, and
+	// gives one result or one skip an item, now or after [Item.Hold].
+	Stream Kind = "stream"
+	// FreeStream is the same, but gives any number of results.
+	FreeStream Kind = "free stream"
+	// Composite is a graph used as a node; see graphs.Composer.
+	Composite Kind = "composite"
+)
+
+// Spec declares a unit.
+type Spec struct {
+	Name string
+	Help string
+	Kind Kind
+	// Devices are the kinds that the unit implements. The default is the CPU.
+	Devices []device.Kind
+	// Concurrent declares that calls may overlap: for different streams or, in a map, for any.
+	Concurrent bool
+	// SeesErrors has the unit called for failed items too; see [Item.Err].
+	SeesErrors bool
+	Tuning
+}
+
+// Tuning is what a unit suggests for its node. A graph's own keys win.
+type Tuning struct {
+	// Batch is the most items in a call. The default is 1.
+	Batch int
+	// Waits says that calls wait on a network, a pipe or a device, and so must not hold a CPU worker.
+	Waits bool
+	// Streams is the most streams that a source has open at once. The default fills the workers.
+	Streams int
+}
+
+// Processor handles one item. An error fails that item and no other, unless it is [Fatal].
+type Processor interface {
+	Process(Item) error
+}
+
+// BatchProcessor handles several items in one call. If it returns an error or
+// panics, its items are tried again one by one; [Item.Fail] fails one at once.
+type BatchProcessor interface {
+	ProcessBatch([]Item) error
+}
+
+// BatchKeyer is a [BatchProcessor] whose batch-mates must share a comparable key, such as a shape.
+type BatchKeyer interface {
+	BatchKey(Item) any
+}
+
+// Starter makes the state of one stream. The processor may be an [Ender], and
+// an [io.Closer], which is closed however the stream ends. An error ends the stream.
+type Starter interface {
+	Start(*stream.Stream) (Processor, error)
+}
+
+// Ender is told that its stream has ended. The item has no inputs; its
+// [Item.Err] says why if the stream did not run to its end. A free stream unit
+// may still put results, and a stream unit must finish the items that it holds.
+type Ender interface {
+	End(Item) error
+}
+
+// Lister names the streams of a source, once every node is open.
+type Lister interface {
+	List() ([]*stream.Stream, error)
+}
+
+// Validator checks options against each other. It must not touch files or devices.
+type Validator interface {
+	Validate() error
+}
+
+// Opener gets what a unit needs to run. The unit's Close is called even if Open fails.
+type Opener interface {
+	Open(*Node) error
+}
+
+type fatalError struct{ error }
+
+func (e fatalError) Unwrap() error { return e.error }
+
+// Fatal marks an error as ending the item's whole stream. Fatal(nil) is nil.
+func Fatal(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fatalError{err}
+}
+
+// ErrInvalid matches errors that lie in the graph or its options, not in the world.
+var ErrInvalid = errors.New("invalid graph")
+
+type invalidError struct{ error }
+
+func (e invalidError) Unwrap() []error { return []error{e.error, ErrInvalid} }
+
+// Invalid marks an error as matching [ErrInvalid], leaving its text as it is. Invalid(nil) is nil.
+func Invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return invalidError{err}
+}

@@ -1,0 +1,153 @@
+package graphs
+
+import (
+	"path/filepath"
+	"strconv"
+
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
+
+	"github.com/frameloom/frameloom/internal/textfile"
+)
+
+// Load reads a YAML or JSON graph file. Relative paths in it start at its folder.
+// The error is for a file that cannot be read at all; [Graph.Check] reports the rest.
+func Load(path string) (*Graph, error) {
+	text, err := textfile.Read(path, MaxFileSize)
+	if err != nil {
+		return nil, Mistakes{{Message: err.Error()}}
+	}
+	g, err := read(path, text)
+	if err == nil {
+		g.Dir = filepath.Dir(path)
+	}
+	return g, err
+}
+
+// Parse is Load for a file's bytes. The name, if any, appears in mistakes.
+func Parse(name string, data []byte) (*Graph, error) {
+	text, err := textfile.Decode(data, MaxFileSize)
+	if err != nil {
+		return nil, Mistakes{{Pos{File: name}, err.Error()}}
+	}
+	return read(name, text)
+}
+
+func read(name string, text []byte) (*Graph, error) {
+	g := &Graph{pos: Pos{File: name}}
+	d := &document{file: name, mistakes: &g.mistakes}
+	root := d.parse(text)
+	if root == nil {
+		return nil, g.mistakes.err()
+	}
+	for _, section := range d.fields(root, "a graph", "params", "nodes", "edges") {
+		switch section.name {
+		case "params":
+			for _, f := range d.fields(section.value, "params") {
+				g.Params = append(g.Params, d.param(f))
+			}
+		case "nodes":
+			for _, f := range d.fields(section.value, "nodes") {
+				g.Nodes = append(g.Nodes, d.node(f))
+			}
+		case "edges":
+			d.edges(g, section)
+		}
+	}
+	return g, nil
+}
+
+func (d *document) param(f field) Param {
+	param := Param{Name: f.name}
+	for _, key := range d.fields(f.value, "parameter "+f.name, "default", "help", "per_source") {
+		switch key.name {
+		case "default":
+			value, _ := d.value(key)
+			param.Default = &value
+		case "help":
+			param.Help, _ = d.scalar(key.value, key.name)
+		case "per_source":
+			text, ok := d.scalar(key.value, key.name)
+			var err error
+			if param.PerSource, err = strconv.ParseBool(text); ok && err != nil {
+				d.mistakes.add(d.pos(key.value), "per_source takes true or false, not %q", text)
+			}
+		}
+	}
+	return param
+}
+
+func (d *document) node(f field) *Node {
+	node := &Node{Name: f.name, pos: f.pos, unitPos: f.pos}
+	for _, key := range d.fields(f.value, "node "+f.name, append(keyNames(), "unit", "with")...) {
+		switch key.name {
+		case "unit":
+			node.Unit, _ = d.scalar(key.value, key.name)
+			node.unitPos = d.pos(key.value)
+		case "with":
+			for _, option := range d.fields(key.value, "with") {
+				node.Options = d.appendSetting(node.Options, option)
+			}
+		default:
+			node.Keys = d.appendSetting(node.Keys, key)
+		}
+	}
+	return node
+}
+
+func (d *document) appendSetting(settings []Setting, f field) []Setting {
+	if value, ok := d.value(f); ok {
+		return append(settings, Setting{f.name, value, f.pos})
+	}
+	return settings
+}
+
+func (d *document) edges(g *Graph, section field) {
+	resolved := d.resolve(section.value)
+	list, ok := resolved.(*ast.SequenceNode)
+	if !ok {
+		if resolved != nil {
+			d.mistakes.add(d.pos(resolved), `edges must be a list, with lines such as "- camera -> decode"`)
+		}
+		return
+	}
+	for _, item := range list.Values {
+		if _, long := d.resolve(item).(*ast.MappingNode); long {
+			d.longEdge(g, item)
+		} else if chain, ok := d.scalar(item, "an edge"); ok {
+			g.connect(chain, d.textPos(item), nil)
+		}
+	}
+}
+
+// textPos is where a scalar's text starts, after any quote.
+func (d *document) textPos(node ast.Node) Pos {
+	pos := d.pos(node)
+	if kind := node.GetToken().Type; kind == token.DoubleQuoteType || kind == token.SingleQuoteType {
+		pos.Column++
+	}
+	return pos
+}
+
+func (d *document) longEdge(g *Graph, item ast.Node) {
+	var edge Edge
+	for _, key := range d.fields(item, "an edge", "from", "to", "limit") {
+		if key.name == "limit" {
+			if value, ok := d.value(key); ok {
+				edge.Limit = &value
+			}
+			continue
+		}
+		text, _ := d.scalar(key.value, key.name)
+		if end := parseEnd(text, d.textPos(key.value)); key.name == "from" {
+			edge.From = end
+		} else {
+			edge.To = end
+		}
+	}
+	if edge.From.Node == "" || edge.To.Node == "" {
+		d.mistakes.add(d.pos(item), "an edge in the long form needs from and to")
+		return
+	}
+	g.Edges = append(g.Edges, edge)
+}

@@ -1,0 +1,212 @@
+package graphs
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+
+	"github.com/frameloom/frameloom/internal/suggest"
+)
+
+// document walks a YAML tree, keeping positions and noting what has the wrong form.
+type document struct {
+	file     string
+	mistakes *Mistakes
+	anchors  map[string]ast.Node
+	// budget is the values left to visit; aliases can multiply a small file.
+	budget int
+}
+
+type field struct {
+	name  string
+	pos   Pos
+	value ast.Node
+}
+
+func (d *document) parse(text []byte) ast.Node {
+	tokens := lexer.Tokenize(string(text))
+	if deep := tooDeep(tokens); deep != nil {
+		d.mistakes.add(d.at(deep), "nested deeper than the limit of %d", MaxNesting)
+		return nil
+	}
+	file, err := parser.Parse(tokens, 0)
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
+		d.mistakes.add(d.at(syntax.GetToken()), "%s%s", syntax.GetMessage(), unquotedHint(tokens))
+		return nil
+	} else if err != nil {
+		d.mistakes.add(Pos{File: d.file}, "%v", err)
+		return nil
+	}
+	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool {
+		return doc.Body == nil || doc.Body.Type() == ast.DirectiveType
+	})
+	if len(docs) != 1 {
+		d.mistakes.add(Pos{File: d.file}, "a graph file holds one YAML document, and this has %d", len(docs))
+		return nil
+	}
+	d.anchors, d.budget = map[string]ast.Node{}, MaxFileSize
+	for _, node := range ast.Filter(ast.AnchorType, docs[0].Body) {
+		anchor := node.(*ast.AnchorNode)
+		name := anchor.Name.GetToken().Value
+		if d.anchors[name] != nil {
+			d.mistakes.add(d.pos(anchor), "the anchor &%s is defined twice", name)
+		}
+		d.anchors[name] = anchor.Value
+	}
+	return docs[0].Body
+}
+
+// tooDeep looks at the tokens, because the parser's cost grows with the square of the depth.
+func tooDeep(tokens token.Tokens) *token.Token {
+	flow := 0
+	var columns []int // of the open block collections
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			flow++
+		case token.SequenceEndType, token.MappingEndType:
+			flow = max(0, flow-1)
+		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
+			column := t.Position.Column
+			if t.Type == token.MappingValueType && t.Prev != nil {
+				column = t.Prev.Position.Column
+			}
+			if flow == 0 {
+				keep, _ := slices.BinarySearch(columns, column)
+				columns = append(columns[:keep], column)
+			}
+		}
+		if flow+len(columns) > MaxNesting {
+			return t
+		}
+	}
+	return nil
+}
+
+// unquotedHint explains the commonest syntax error: ${name} inside braces, without quotes.
+func unquotedHint(tokens token.Tokens) string {
+	for _, t := range tokens {
+		if t.Type == token.StringType && strings.HasSuffix(t.Value, "$") && t.NextType() == token.MappingStartType {
+			return `; inside { } or [ ], write "${name}" in quotes`
+		}
+	}
+	return ""
+}
+
+func (d *document) at(t *token.Token) Pos {
+	if t == nil {
+		return Pos{File: d.file}
+	}
+	return Pos{d.file, t.Position.Line, t.Position.Column}
+}
+
+func (d *document) pos(node ast.Node) Pos {
+	if mapping, ok := node.(*ast.MappingNode); ok && !mapping.IsFlowStyle && len(mapping.Values) > 0 {
+		node = mapping.Values[0].Key
+	}
+	return d.at(node.GetToken())
+}
+
+// resolve sees through anchors, aliases and tags. It returns nil for a null.
+func (d *document) resolve(node ast.Node) ast.Node {
+	for node != nil {
+		if d.budget--; d.budget < 0 {
+			d.mistakes.add(Pos{File: d.file}, "its aliases expand to more than %d values", MaxFileSize)
+			return nil
+		}
+		switch n := node.(type) {
+		case *ast.AnchorNode:
+			node = n.Value
+		case *ast.TagNode:
+			node = n.Value
+		case *ast.AliasNode:
+			name := n.Value.GetToken().Value
+			if node = d.anchors[name]; node == nil {
+				d.mistakes.add(d.pos(n), `there is no anchor &%s; a pattern such as "*.mp4" needs quotes`, name)
+			}
+		case *ast.NullNode:
+			return nil
+		default:
+			return node
+		}
+	}
+	return nil
+}
+
+// fields returns a mapping's entries. If known is given, others are mistakes.
+func (d *document) fields(node ast.Node, what string, known ...string) []field {
+	fields := d.merged(node, what, 0)
+	if known == nil {
+		return fields
+	}
+	return slices.DeleteFunc(fields, func(f field) bool {
+		unknown := !slices.Contains(known, f.name)
+		if unknown {
+			d.mistakes.add(f.pos, "unknown key %q in %s%s", f.name, what, suggest.Hint(f.name, known))
+		}
+		return unknown
+	})
+}
+
+func (d *document) merged(node ast.Node, what string, depth int) []field {
+	if node = d.resolve(node); node == nil {
+		return nil
+	}
+	mapping, ok := node.(*ast.MappingNode)
+	if !ok || depth > MaxNesting {
+		d.mistakes.add(d.pos(node), "%s must be a mapping of keys to values, as in {key: value}", what)
+		return nil
+	}
+	var fields, inherited []field
+	for _, entry := range mapping.Values {
+		if entry.Key.IsMergeKey() {
+			inherited = d.merged(entry.Value, what, depth+1)
+		} else if name, ok := d.scalar(entry.Key, "a key"); ok {
+			fields = append(fields, field{name, d.pos(entry.Key), entry.Value})
+		}
+	}
+	own := make(map[string]bool, len(fields))
+	for _, f := range fields {
+		own[f.name] = true
+	}
+	return append(fields, slices.DeleteFunc(inherited, func(f field) bool { return own[f.name] })...)
+}
+
+func (d *document) scalar(node ast.Node, what string) (string, bool) {
+	switch n := d.resolve(node).(type) {
+	case *ast.LiteralNode:
+		return strings.TrimSuffix(n.Value.Value, "\n"), true
+	case ast.ScalarNode:
+		return n.GetToken().Value, true // as typed: a class named 007 or no stays so
+	}
+	d.mistakes.add(d.pos(node), "%s must be a single value", what)
+	return "", false
+}
+
+// value reads a scalar or a list of scalars.
+func (d *document) value(f field) (Value, bool) {
+	value := Value{template: true, pos: d.pos(f.value)}
+	resolved := d.resolve(f.value)
+	if resolved == nil {
+		d.mistakes.add(f.pos, "%s has no value", f.name)
+		return value, false
+	}
+	items := []ast.Node{resolved}
+	if list, ok := resolved.(*ast.SequenceNode); ok {
+		items, value.List = list.Values, true
+	}
+	for _, item := range items {
+		text, ok := d.scalar(item, f.name)
+		if !ok {
+			return value, false
+		}
+		value.Texts = append(value.Texts, text)
+	}
+	return value, true
+}

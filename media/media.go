@@ -1,0 +1,47 @@
+// Package media holds the values that units exchange.
+//
+// A source gives [Packet]s, a decoder turns them into [Frame]s, a model takes
+// and gives [Tensors], and a detector gives [Objects]. Ports carry pointers to
+// them. A value that a unit receives is shared: read it, and only during the call.
+package media
+
+import (
+	"errors"
+	"time"
+)
+
+// Limits on a picture. Larger ones are refused before they are decoded.
+const (
+	MaxSide   = 16384
+	MaxPixels = 128 << 20
+)
+
+// ErrTruncated is in the error that a source gives after the last packet of a
+// file that was cut short. Everything that the file holds has been read.
+var ErrTruncated = errors.New("the file is truncated")
+
+// Source is the metadata of a stream that comes from a file or standard input.
+type Source struct {
+	// Path is empty for standard input.
+	Path string
+	// Duration and FrameRate are what the container claims, or 0.
+	Duration  time.Duration
+	FrameRate float64
+	// Peers is the number of streams, this one included, that run at once.
+	Peers int
+}
+
+// Packet is a piece of compressed video, in the memory of the library that read it.
+type Packet struct {
+	Data []byte
+	// Native is the library's own packet, which its decoder needs.
+	Native interface{ Release() }
+}
+
+// Release gives the packet back to its library.
+func (p *Packet) Release() {
+	if p.Native != nil {
+		p.Native.Release()
+	}
+	*p = Packet{}
+}

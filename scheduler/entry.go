@@ -1,0 +1,141 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/stream"
+)
+
+// entry is an entry point of a running graph.
+type entry struct {
+	unit   *flowunit.Entry
+	step   *graphs.Step
+	run    *Run
+	source *source
+	index  int // of its lane in a flow
+	in     []*edge
+	out    []*edge
+
+	batch, concurrency int
+	waits              bool
+	processTime        prometheus.Observer
+	batchSize          prometheus.Observer
+
+	// The rest is guarded by the engine's mutex.
+	readyLink
+	lanes    stream.Queue[*lane] // those that are ready, in turn
+	inFlight int
+	stats    NodeStats
+	spare    []*call
+	parts    []*part
+
+	// While a batch fills, stopTimer is set; overdue is when batch_wait has passed.
+	stopTimer func() bool
+	timers    int
+	overdue   bool
+}
+
+type edge struct {
+	name     string
+	from, to *entry
+	output   int // the producer's port
+	port     int // the consumer's
+	limit    int
+}
+
+// offer puts the entry point up for a call if it has a ready lane and a free slot.
+func (e *entry) offer(now time.Time) {
+	engine := e.run.engine
+	for e.lanes.Len() > 0 && e.inFlight < e.concurrency && !e.filling() {
+		if !e.waits {
+			engine.ready.push(e, now)
+			return
+		}
+		if c := e.take(now); c != nil {
+			go func() {
+				now := c.run()
+				engine.mu.Lock()
+				c.finish(now)
+				engine.unlock()
+			}()
+		}
+	}
+}
+
+// filling reports whether a batch should wait for more items, and starts the timer that bounds that.
+func (e *entry) filling() bool {
+	if e.step.BatchWait == 0 || e.overdue || e.run.closing.Err() != nil {
+		return false
+	}
+	waiting := 0
+	for i := range e.lanes.Len() {
+		waiting += (*e.lanes.At(i)).Waiting()
+	}
+	if waiting == 0 || waiting >= e.batch {
+		return false
+	}
+	if e.stopTimer == nil {
+		engine, timer := e.run.engine, e.timers
+		e.stopTimer = engine.clock.AfterFunc(e.step.BatchWait, func() {
+			engine.mu.Lock()
+			defer engine.unlock()
+			if timer == e.timers { // else it fired as it was being stopped
+				e.overdue = true
+				e.offer(engine.clock.Now())
+			}
+		})
+	}
+	return true
+}
+
+// take makes a call of what is ready, or returns nil if nothing still is.
+func (e *entry) take(now time.Time) *call {
+	if e.inFlight >= e.concurrency || e.filling() {
+		return nil
+	}
+	if e.stopTimer != nil {
+		e.stopTimer()
+		e.stopTimer, e.overdue = nil, false
+		e.timers++
+	}
+	c := reuse(&e.spare)
+	c.entry = e
+	e.inFlight++ // first, because settling a flow can come back here
+	for e.lanes.Len() > 0 && c.items < e.batch && (len(c.parts) == 0 || e.step.Kind == flowunit.Map) {
+		l := e.lanes.Pop()
+		if l.queued = false; l.ready() {
+			c.add(l, now)
+		} else {
+			l.flow.settle(now)
+		}
+	}
+	if len(c.parts) == 0 {
+		e.spare = append(e.spare, c)
+		e.inFlight--
+		return nil
+	}
+	for _, p := range c.parts {
+		p.lane.enqueue()
+		for _, ed := range e.in {
+			p.lane.flow.lanes[ed.from.index].consider(now)
+		}
+	}
+	if !e.waits {
+		e.offer(now)
+	}
+	return c
+}
+
+func reuse[T any](spare *[]*T) *T {
+	n := len(*spare) - 1
+	if n < 0 {
+		return new(T)
+	}
+	value := (*spare)[n]
+	*spare = (*spare)[:n]
+	return value
+}
