@@ -54,6 +54,8 @@ type Payload interface {
 	Device() Device
 	// Size is the number of bytes that a copy transfers.
 	Size() int
+	// ReadOnly reports whether a library may still be reading the memory, as a decoder reads its earlier frames.
+	ReadOnly() bool
 	// CopyTo returns an independent copy on dst, usable once the event, if any, is over.
 	CopyTo(dst Device) (Payload, Event, error)
 }
@@ -66,13 +68,15 @@ type Memory struct {
 	Bytes []byte
 	// Handle is the device's own name for the block.
 	Handle any
+	// Borrowed is set if the block is a library's own, and so not to be written.
+	Borrowed bool
 
 	release func()
 }
 
 // Borrow wraps host memory that a library owns. release, which may be nil, gives it back.
 func Borrow(host Device, bytes []byte, release func()) Memory {
-	return Memory{Device: host, Size: len(bytes), Bytes: bytes, release: release}
+	return Memory{Device: host, Size: len(bytes), Bytes: bytes, Borrowed: true, release: release}
 }
 
 // Release gives the block back and empties m, so a second call does nothing.

@@ -12,7 +12,8 @@ import (
 
 // Node is what the engine gives a unit when it opens. The unit may keep it.
 type Node struct {
-	Name string
+	// Name is the node's, and Source that of the source node whose streams reach it.
+	Name, Source string
 	// Context ends when the run is cancelled. Closing also ends when it is
 	// closed: a source that waits for input gives up then.
 	Context, Closing context.Context

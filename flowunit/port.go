@@ -60,7 +60,7 @@ func (p In[T]) Get(item Item) T {
 }
 
 // Writable returns a value that the unit may change and then put on an output.
-// It is a copy only if the payload is shared. T must be a [device.Payload].
+// It is a copy only if the payload is shared, also with a library. T must be a [device.Payload].
 func (p In[T]) Writable(item Item) (T, error) {
 	buffer := item.input(p.index)
 	own, err := buffer.Writable(context.Background())

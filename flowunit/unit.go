@@ -22,6 +22,7 @@ package flowunit
 
 import (
 	"errors"
+	"time"
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/stream"
@@ -65,6 +66,8 @@ type Spec struct {
 type Tuning struct {
 	// Batch is the most items in a call. The default is 1.
 	Batch int
+	// BatchWait is the longest that a batch waits to fill. By default it does not.
+	BatchWait time.Duration
 	// Waits says that calls wait on a network, a pipe or a device, and so must not hold a CPU worker.
 	Waits bool
 	// Streams is the most streams that a source has open at once. The default fills the workers.

@@ -18,13 +18,14 @@ import (
 	"strings"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/yamltext"
 )
 
 // Limits on a graph. A larger one is refused.
 const (
 	MaxFileSize = 1 << 20
-	MaxNodes    = 5000 // with composites opened out
-	MaxNesting  = 16   // of YAML collections, and of composites
+	MaxNodes    = 5000                // with composites opened out
+	MaxNesting  = yamltext.MaxNesting // of YAML collections, and of composites
 )
 
 // Graph is a graph as it was written.

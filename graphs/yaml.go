@@ -12,6 +12,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/frameloom/frameloom/internal/suggest"
+	"github.com/frameloom/frameloom/internal/yamltext"
 )
 
 // document walks a YAML tree, keeping positions and noting what has the wrong form.
@@ -31,7 +32,7 @@ type field struct {
 
 func (d *document) parse(text []byte) ast.Node {
 	tokens := lexer.Tokenize(string(text))
-	if deep := tooDeep(tokens); deep != nil {
+	if deep := yamltext.TooDeep(tokens); deep != nil {
 		d.mistakes.add(d.at(deep), "nested deeper than the limit of %d", MaxNesting)
 		return nil
 	}
@@ -60,33 +61,6 @@ func (d *document) parse(text []byte) ast.Node {
 		d.anchors[name] = anchor.Value
 	}
 	return docs[0].Body
-}
-
-// tooDeep looks at the tokens, because the parser's cost grows with the square of the depth.
-func tooDeep(tokens token.Tokens) *token.Token {
-	flow := 0
-	var columns []int // of the open block collections
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			flow++
-		case token.SequenceEndType, token.MappingEndType:
-			flow = max(0, flow-1)
-		case token.SequenceEntryType, token.MappingKeyType, token.MappingValueType:
-			column := t.Position.Column
-			if t.Type == token.MappingValueType && t.Prev != nil {
-				column = t.Prev.Position.Column
-			}
-			if flow == 0 {
-				keep, _ := slices.BinarySearch(columns, column)
-				columns = append(columns[:keep], column)
-			}
-		}
-		if flow+len(columns) > MaxNesting {
-			return t
-		}
-	}
-	return nil
 }
 
 // unquotedHint explains the commonest syntax error: ${name} inside braces, without quotes.

@@ -129,6 +129,9 @@ func (f *Frame) Device() device.Device { return f.Planes[0].Device }
 // Size implements [device.Payload].
 func (f *Frame) Size() int { return f.Planes[0].Size + f.Planes[1].Size + f.Planes[2].Size }
 
+// ReadOnly implements [device.Payload].
+func (f *Frame) ReadOnly() bool { return f.Planes[0].Borrowed }
+
 // Release implements [device.Payload].
 func (f *Frame) Release() {
 	for i := range f.Planes {

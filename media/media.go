@@ -31,6 +31,9 @@ type Source struct {
 	Peers int
 }
 
+// Threads is the stream's share of some cores, for a codec's own threads: from 1 to 8.
+func (s *Source) Threads(cores int) int { return min(max(1, cores/max(1, s.Peers)), 8) }
+
 // Packet is a piece of compressed video, in the memory of the library that read it.
 type Packet struct {
 	Data []byte

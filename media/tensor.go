@@ -114,6 +114,11 @@ func (t *Tensors) Size() int {
 	return size
 }
 
+// ReadOnly implements [device.Payload].
+func (t *Tensors) ReadOnly() bool {
+	return slices.ContainsFunc(t.List, func(tensor Tensor) bool { return tensor.Borrowed })
+}
+
 // Release implements [device.Payload].
 func (t *Tensors) Release() {
 	for i := range t.List {

@@ -21,6 +21,7 @@ type entry struct {
 	out    []*edge
 
 	batch, concurrency int
+	batchWait          time.Duration
 	waits              bool
 	processTime        prometheus.Observer
 	batchSize          prometheus.Observer
@@ -68,7 +69,7 @@ func (e *entry) offer(now time.Time) {
 
 // filling reports whether a batch should wait for more items, and starts the timer that bounds that.
 func (e *entry) filling() bool {
-	if e.step.BatchWait == 0 || e.overdue || e.run.closing.Err() != nil {
+	if e.batchWait == 0 || e.overdue || e.run.closing.Err() != nil {
 		return false
 	}
 	waiting := 0
@@ -80,7 +81,7 @@ func (e *entry) filling() bool {
 	}
 	if e.stopTimer == nil {
 		engine, timer := e.run.engine, e.timers
-		e.stopTimer = engine.clock.AfterFunc(e.step.BatchWait, func() {
+		e.stopTimer = engine.clock.AfterFunc(e.batchWait, func() {
 			engine.mu.Lock()
 			defer engine.unlock()
 			if timer == e.timers { // else it fired as it was being stopped

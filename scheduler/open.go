@@ -69,7 +69,7 @@ func (r *Run) openStep(step *graphs.Step, files *flowunit.Files) (*entry, error)
 		}
 	}
 	node := &flowunit.Node{
-		Name: step.Name, Context: r.ctx, Closing: r.closing, Log: engine.log, Device: own,
+		Name: step.Name, Source: step.Source.Name, Context: r.ctx, Closing: r.closing, Log: engine.log, Device: own,
 		Workers: engine.workers, Files: files, Metrics: engine.metrics, Resources: &engine.resources,
 	}
 	engine.log.Debug("opening", "node", step.Name, "device", own.Name())
@@ -80,7 +80,8 @@ func (r *Run) openStep(step *graphs.Step, files *flowunit.Files) (*entry, error)
 
 	e := &entry{
 		unit: step.Entry(targets), step: step, run: r, stats: NodeStats{Name: step.Name},
-		batch: cmp.Or(step.Keys.Batch, node.Tuning.Batch, 1), concurrency: 1, waits: node.Tuning.Waits,
+		batch: cmp.Or(step.Keys.Batch, node.Tuning.Batch, 1), batchWait: cmp.Or(step.Keys.BatchWait, node.Tuning.BatchWait),
+		concurrency: 1, waits: node.Tuning.Waits,
 	}
 	if !step.Observer {
 		e.processTime = engine.metrics.ProcessTime.WithLabelValues(step.Name)

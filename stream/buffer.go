@@ -169,7 +169,7 @@ func (b Buffer) Writable(ctx context.Context) (Buffer, error) {
 	if !ok {
 		return b, fmt.Errorf("a %T cannot be made writable: copy it instead", h.view)
 	}
-	if h.cell.holders.Load() == 1 && len(h.cell.copies) == 0 {
+	if h.cell.holders.Load() == 1 && len(h.cell.copies) == 0 && !payload.ReadOnly() {
 		return b, nil
 	}
 	clone, ready, err := payload.CopyTo(payload.Device())

@@ -19,7 +19,7 @@ func New() device.Device {
 	h.New = func(size int) (device.Memory, error) {
 		raw := make([]byte, size+alignment)
 		skip := int(-uintptr(unsafe.Pointer(&raw[0])) % alignment)
-		return device.Borrow(h, raw[skip:skip+size], nil), nil
+		return device.Memory{Device: h, Size: size, Bytes: raw[skip : skip+size]}, nil
 	}
 	return h
 }

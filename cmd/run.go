@@ -1,0 +1,84 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/graphs"
+)
+
+const setHelp = "give a parameter a value, as `name=value`; repeat it for a list"
+
+func (a *app) runCommand() *cobra.Command {
+	var pairs []string
+	command := &cobra.Command{
+		Use:     "run GRAPH",
+		Short:   "Run a graph file",
+		Example: "  frameloom run graph.yaml --set source=door.mp4",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			set, err := parseSet(pairs)
+			if err != nil {
+				return err
+			}
+			g, err := graphs.Load(args[0])
+			if err != nil {
+				return err
+			}
+			plan, err := g.Check(set)
+			if err != nil {
+				return err
+			}
+			return a.execute(plan, true)
+		},
+	}
+	command.Flags().StringArrayVar(&pairs, "set", nil, setHelp)
+	a.addEngineFlags(command.Flags())
+	return command
+}
+
+func checkCommand() *cobra.Command {
+	var pairs []string
+	command := &cobra.Command{
+		Use:   "check GRAPH...",
+		Short: "Report the mistakes in graph files, without opening a model or a source",
+		Args:  atLeastOne("graph file"),
+		RunE: func(command *cobra.Command, paths []string) error {
+			set, err := parseSet(pairs)
+			if err != nil {
+				return err
+			}
+			var errs []error
+			for _, path := range paths {
+				g, err := graphs.Load(path)
+				if err == nil {
+					err = g.Lint(set)
+				}
+				if err == nil {
+					_, err = fmt.Fprintf(command.OutOrStdout(), "%s: ok\n", path)
+				}
+				errs = append(errs, err)
+			}
+			return errors.Join(errs...)
+		},
+	}
+	command.Flags().StringArrayVar(&pairs, "set", nil, setHelp)
+	return command
+}
+
+func parseSet(pairs []string) (graphs.Set, error) {
+	set := graphs.Set{}
+	for _, pair := range pairs {
+		name, text, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, flowunit.Invalid(errors.New("--set takes name=value"))
+		}
+		texts := append(set[name].Texts, text)
+		set[name] = graphs.Value{Texts: texts, List: len(texts) > 1}
+	}
+	return set, nil
+}

@@ -1,0 +1,103 @@
+package cmd
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/viper"
+
+	"github.com/frameloom/frameloom/drivers/inference"
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/suggest"
+	"github.com/frameloom/frameloom/internal/textfile"
+)
+
+// settingNames can come from the environment or the settings file. Outputs and
+// overwriting cannot: what a command destroys is always on its own line.
+var settingNames = []string{
+	"model", "labels", "conf", "classes", "fps", "device", "engine", "exact", "workers", "metrics", "quiet", "verbose",
+	"cache", "model_mirror",
+}
+
+// Packages read these from the environment themselves, for programs that embed them.
+var passedOn = []string{"model", "cache", "model_mirror"}
+
+// applySettings fills the flags that were not given: from FRAMELOOM_* variables, else from the settings file.
+func applySettings(command *cobra.Command, path string) error {
+	file, path, err := readSettings(path)
+	if err != nil {
+		return err
+	}
+	for _, name := range settingNames {
+		variable := "FRAMELOOM_" + strings.ToUpper(name)
+		value, origin := os.Getenv(variable), variable
+		if value == "" && file.IsSet(name) {
+			value, origin = fromFile(file, name, filepath.Dir(path)), path
+		}
+		if value == "" {
+			continue
+		}
+		if slices.Contains(passedOn, name) {
+			err = os.Setenv(variable, value)
+		} else if flag := command.Flags().Lookup(name); flag != nil && !flag.Changed {
+			err = flag.Value.Set(value)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %s takes a %s, not %q", origin, name, command.Flags().Lookup(name).Value.Type(), value)
+		}
+	}
+	return nil
+}
+
+func readSettings(given string) (*viper.Viper, string, error) {
+	file := viper.New()
+	path := cmp.Or(given, os.Getenv("FRAMELOOM_SETTINGS"))
+	optional := path == ""
+	if optional {
+		dir, err := os.UserConfigDir()
+		if err != nil {
+			return file, "", nil //nolint:nilerr // with no home, there is no default file
+		}
+		path = filepath.Join(dir, "frameloom", "settings.yaml")
+	}
+	text, err := textfile.Read(path, graphs.MaxFileSize)
+	if optional && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
+		return file, "", nil
+	} else if err != nil {
+		return nil, "", fmt.Errorf("settings %w", err)
+	}
+	file.SetConfigType("yaml")
+	if err := file.ReadConfig(bytes.NewReader(text)); err != nil {
+		return nil, "", fmt.Errorf("%s: %s", path, strings.Join(strings.Fields(errors.Unwrap(err).Error()), " "))
+	}
+	for _, key := range slices.Sorted(slices.Values(file.AllKeys())) {
+		if !slices.Contains(settingNames, key) {
+			return nil, "", fmt.Errorf("%s: unknown setting %q%s", path, key, suggest.Hint(key, settingNames))
+		}
+	}
+	return file, path, nil
+}
+
+// fromFile returns a setting as it would be typed for its flag. Relative paths start at dir.
+func fromFile(file *viper.Viper, name, dir string) string {
+	if _, list := file.Get(name).([]any); list {
+		return strings.Join(file.GetStringSlice(name), ",")
+	}
+	switch value := file.GetString(name); name {
+	case "model":
+		return inference.Ref(value).Locate(dir)
+	case "labels", "cache":
+		return flowunit.Path(value).Locate(dir)
+	default:
+		return value
+	}
+}

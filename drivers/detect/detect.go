@@ -1,0 +1,139 @@
+// Package detect finds objects in frames. Its unit, detect, is a composite of
+// detect_input, infer and detect_boxes.
+//
+// It recognises a model's family from the file, and takes the shortcuts that
+// the model has earned: an input fitted to the picture, and the faster engine and precision.
+package detect
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/frameloom/frameloom/drivers/inference"
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/media"
+)
+
+func init() {
+	flowunit.Register[composite](flowunit.Spec{
+		Name: "detect", Kind: flowunit.Composite,
+		Help: "Finds objects with a YOLOX, YOLOv5, YOLOv8/11, end-to-end YOLO or DETR model.",
+	})
+	flowunit.Register[input](flowunit.Spec{
+		Name: "detect_input", Kind: flowunit.Map, Concurrent: true,
+		Help: "The first node of detect: makes the model's input, for the fastest path that the model has earned.",
+	})
+	flowunit.Register[boxes](flowunit.Spec{
+		Name: "detect_boxes", Kind: flowunit.Map, Concurrent: true,
+		Help: "The last node of detect: reads objects from the model's outputs, and tries shortcuts on frames that hold some.",
+	})
+}
+
+// ModelOptions say which model runs, and how.
+type ModelOptions struct {
+	Model  inference.Ref `option:"model" help:"An ONNX file, a built-in name or hf:OWNER/REPO[/FILE]. The default is FRAMELOOM_MODEL, else yolox-nano."`
+	Engine string        `option:"engine" default:"auto" oneof:"auto,onnxruntime,openvino" help:"The runtime that shortcuts may use."`
+	Exact  bool          `option:"exact" help:"Take no shortcuts: the model's own shape, 32-bit, ONNX Runtime."`
+}
+
+// Validate implements [flowunit.Validator].
+func (o *ModelOptions) Validate() error {
+	if o.Exact && o.Engine == string(inference.OpenVINO) {
+		return errors.New("exact runs on ONNX Runtime, so it cannot go with engine openvino")
+	}
+	return nil
+}
+
+// BoxOptions say which objects are reported, and by what names.
+type BoxOptions struct {
+	Labels  flowunit.Path `option:"labels" help:"A file of class names, one a line, to use instead of the model's."`
+	Conf    float64       `option:"conf" default:"0.3" min:"0" max:"1" help:"The least score of an object."`
+	Classes []string      `option:"classes" help:"The classes to report. The default is all."`
+}
+
+type composite struct {
+	Frames  flowunit.In[*media.Frame]
+	Objects flowunit.Out[*media.Objects]
+	ModelOptions
+	BoxOptions
+}
+
+func (c *composite) Compose() *graphs.Graph {
+	var g graphs.Graph
+	withModel := func(n *graphs.Node) *graphs.Node {
+		return n.With("model", c.Model).With("engine", c.Engine).With("exact", c.Exact)
+	}
+	withModel(g.Add("tensor", "detect_input"))
+	g.Add("infer", "infer").With("model", c.Model)
+	withModel(g.Add("boxes", "detect_boxes")).With("labels", c.Labels).With("conf", c.Conf).With("classes", c.Classes)
+	g.Connect("input -> tensor -> infer -> boxes -> output", "input -> boxes")
+	return &g
+}
+
+type input struct {
+	Frames  flowunit.In[*media.Frame]
+	Tensors flowunit.Out[*media.Tensors]
+	ModelOptions
+
+	detector *detector
+}
+
+func (u *input) Open(node *flowunit.Node) (err error) {
+	u.detector, err = shareDetector(node, u.ModelOptions)
+	return err
+}
+
+func (u *input) Process(item flowunit.Item) error {
+	frame := u.Frames.Get(item)
+	tensors, err := u.detector.input(frame, u.detector.choose(frame))
+	if err == nil {
+		u.Tensors.Put(item, tensors)
+	}
+	return err
+}
+
+type boxes struct {
+	Frames  flowunit.In[*media.Frame]
+	Tensors flowunit.In[*media.Tensors]
+	Objects flowunit.Out[*media.Objects]
+	ModelOptions
+	BoxOptions
+
+	detector *detector
+	names    names
+	wanted   map[int]bool // nil for all classes
+}
+
+func (u *boxes) Open(node *flowunit.Node) (err error) {
+	if u.detector, err = shareDetector(node, u.ModelOptions); err != nil {
+		return err
+	}
+	profile := u.detector.profile
+	if u.names = profile.names; u.Labels != "" {
+		node.Files.Reads(string(u.Labels))
+		if u.names, err = readLabels(string(u.Labels), profile.classes); err != nil {
+			return err
+		}
+	}
+	node.DependsOn(fmt.Sprintf("%q", u.names))
+	u.wanted, err = u.names.find(u.Classes, profile.classes)
+	return flowunit.Invalid(err)
+}
+
+func (u *boxes) Process(item flowunit.Item) error {
+	frame, outputs := u.Frames.Get(item), u.Tensors.Get(item)
+	found, err := u.detector.objects(outputs, frame, float32(u.Conf))
+	if err != nil {
+		return err
+	}
+	u.detector.try(frame, outputs)
+	found = slices.DeleteFunc(found, func(o media.Object) bool { return u.wanted != nil && !u.wanted[o.Class] })
+	for i := range found {
+		found[i].Label = u.names.of(found[i].Class)
+	}
+	width, height := frame.Upright()
+	u.Objects.Put(item, &media.Objects{Width: width, Height: height, List: found})
+	return nil
+}

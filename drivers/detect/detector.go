@@ -1,0 +1,157 @@
+package detect
+
+import (
+	"errors"
+	"fmt"
+	goimage "image"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/inference"
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/media"
+)
+
+// detector is a model, how to read it, and the state of its shortcuts. The nodes of a detect share one.
+type detector struct {
+	ModelOptions
+	model   *inference.Model
+	profile *profile
+	host    device.Device
+	log     *slog.Logger
+
+	mu       sync.Mutex
+	contests map[goimage.Point]*contest // by fitted size
+}
+
+func shareDetector(node *flowunit.Node, options ModelOptions) (*detector, error) {
+	model, err := inference.Share(node, options.Model)
+	if err != nil {
+		return nil, err
+	}
+	d, err := flowunit.Share(node, options, func() (*detector, error) { return newDetector(model, options, node.Device, node.Log) })
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range d.profile.files {
+		node.Files.Reads(path)
+	}
+	node.DependsOn(d.profile.String())
+	return d, nil
+}
+
+func newDetector(model *inference.Model, options ModelOptions, host device.Device, log *slog.Logger) (*detector, error) {
+	if options.Engine == string(inference.OpenVINO) {
+		if _, err := inference.OpenVINO.Version(); err != nil {
+			return nil, err
+		}
+	}
+	profile, err := recognise(model, host)
+	if err != nil {
+		return nil, err
+	}
+	return &detector{ModelOptions: options, model: model, profile: profile, host: host, log: log, contests: map[goimage.Point]*contest{}}, nil
+}
+
+// Close saves the comparisons that have not reached a verdict, for the next run to go on with.
+func (d *detector) Close() error {
+	for _, c := range d.contests {
+		if t := c.current(); t != nil && t.unsaved {
+			d.save(t)
+		}
+	}
+	return nil
+}
+
+// route is a way from a frame to the model's outputs.
+type route struct {
+	variant inference.Variant
+	// fitted is the size of an input that is fitted to the picture, or zero for the model's own.
+	fitted goimage.Point
+}
+
+var exactRoute = route{variant: inference.Exact}
+
+func (r route) String() string {
+	shape := "own shape"
+	if r.fitted != (goimage.Point{}) {
+		shape = fmt.Sprintf("%dx%d", r.fitted.X, r.fitted.Y)
+	}
+	return fmt.Sprintf("%s, %s, %s", shape, r.variant.Engine, r.variant.Precision)
+}
+
+// note goes with a frame's tensors from detect_input to detect_boxes.
+type note struct {
+	route  route
+	recipe image.Recipe
+}
+
+func (n *note) Variant() inference.Variant { return n.route.variant }
+
+func (d *detector) input(frame *media.Frame, r route) (*media.Tensors, error) {
+	n := &note{r, d.profile.recipe(goimage.Pt(frame.Upright()), r)}
+	picture, err := n.recipe.Tensor(d.host, frame)
+	if err != nil {
+		return nil, err
+	}
+	tensors := &media.Tensors{List: []media.Tensor{picture}, Note: n}
+	if len(d.model.Inputs) == 1 {
+		return tensors, nil
+	}
+	// DETR's second input says which pixels are picture, and all are.
+	shape := media.Shape{1, n.recipe.Size.Y, n.recipe.Size.X}
+	if declared := d.model.Inputs[1].Shape; declared[1:].Count() > 0 {
+		shape = slices.Concat(shape[:1], declared[1:])
+	}
+	mask, err := media.NewTensor(d.host, media.Int64, shape)
+	if err != nil {
+		tensors.Release()
+		return nil, err
+	}
+	for i, values := 0, media.Values[int64](mask); i < len(values); i++ {
+		values[i] = 1
+	}
+	tensors.List = append(tensors.List, mask)
+	return tensors, nil
+}
+
+// objects reads a model's outputs, in pixels of the upright frame.
+func (d *detector) objects(outputs *media.Tensors, frame *media.Frame, conf float32) ([]media.Object, error) {
+	n, ok := outputs.Note.(*note)
+	if !ok {
+		return nil, errors.New("detect_boxes needs tensors that began at a detect_input")
+	}
+	found, err := d.profile.decode(outputs.List, n.recipe.Size, conf)
+	if err != nil {
+		return nil, fmt.Errorf("model %s: %w", d.model.Path, err)
+	}
+	width, height := frame.Upright()
+	in := n.recipe.Picture
+	scaleX, scaleY := float32(width)/float32(in.Dx()), float32(height)/float32(in.Dy())
+	for i := range found {
+		b := found[i].Box
+		found[i].Box = media.Box{
+			Left: (b.Left - float32(in.Min.X)) * scaleX, Top: (b.Top - float32(in.Min.Y)) * scaleY,
+			Width: b.Width * scaleX, Height: b.Height * scaleY,
+		}.Clip(width, height)
+	}
+	return slices.DeleteFunc(found, func(o media.Object) bool { return o.Box.Empty() }), nil
+}
+
+// run takes a frame along a route outside the graph, for a comparison.
+func (d *detector) run(frame *media.Frame, r route) ([]media.Object, error) {
+	inputs, err := d.input(frame, r)
+	if err != nil {
+		return nil, err
+	}
+	defer inputs.Release()
+	outputs, err := d.model.Run(r.variant, d.host, inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer outputs[0].Release()
+	return d.objects(outputs[0], frame, foundScore)
+}

@@ -1,0 +1,203 @@
+package detect
+
+import (
+	"fmt"
+	"hash/fnv"
+	goimage "image"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/inference"
+	"github.com/frameloom/frameloom/media"
+)
+
+// firstTrial is the frame with objects at which comparing begins, so that a few pictures do not pay for it.
+const firstTrial = 3
+
+// contest is the shortcuts for pictures of one fitted size, the most promising
+// first. The first that has not lost is in use if it has passed, and else on trial.
+type contest struct {
+	mu     sync.Mutex
+	trials []*trial
+	seen   int  // frames with objects
+	racing bool // a trial's speed is being measured
+}
+
+func (c *contest) current() *trial {
+	for _, t := range c.trials {
+		if t.Verdict == Undecided || t.Verdict == Passed {
+			return t
+		}
+	}
+	return nil
+}
+
+// routes lists the shortcuts for a fitted size.
+func (d *detector) routes(fitted goimage.Point) []route {
+	var engines []inference.Variant
+	if _, err := d.openVINO(); err == nil {
+		// OpenVINO's 32 bits are worth a trial only where it has nothing faster.
+		bf16 := cpu.X86.HasAVX512BF16 || cpu.X86.HasAMXBF16
+		if bf16 {
+			engines = append(engines, inference.Variant{Engine: inference.OpenVINO, Precision: inference.BF16})
+		}
+		if !bf16 || d.Engine == string(inference.OpenVINO) {
+			engines = append(engines, inference.Variant{Engine: inference.OpenVINO, Precision: inference.F32})
+		}
+	} else {
+		d.log.Debug("OpenVINO is not used", "why", err)
+	}
+	if d.Engine != string(inference.OpenVINO) {
+		engines = append(engines, inference.Exact)
+	}
+	var routes []route
+	for _, size := range slices.Compact([]goimage.Point{fitted, {}}) {
+		for _, variant := range engines {
+			if r := d.route(variant, size); r != exactRoute {
+				routes = append(routes, r)
+			}
+		}
+	}
+	return routes
+}
+
+func (d *detector) openVINO() (string, error) {
+	if d.Engine == string(inference.ONNXRuntime) {
+		return "", fmt.Errorf("the engine is %s", d.Engine)
+	}
+	return inference.OpenVINO.Version()
+}
+
+// route gives an engine the input of a fitted size, or of the model's own for zero.
+func (d *detector) route(variant inference.Variant, fitted goimage.Point) route {
+	p := d.profile
+	recipe := image.Recipe{Size: fitted, Layout: p.layout}
+	if fitted == (goimage.Point{}) {
+		if variant.Engine != inference.OpenVINO || p.shortSide > 0 {
+			return route{variant: variant}
+		}
+		recipe.Size = p.size // OpenVINO is faster when it knows the sides
+	}
+	if p.layout == image.NCHW && (recipe.Size.X|recipe.Size.Y)%2 == 0 && d.model.Folds() {
+		recipe.Layout, variant.Folded = image.Folded, true
+	}
+	variant.Input = [3]int(recipe.Shape()[1:])
+	return route{variant, fitted}
+}
+
+func (d *detector) contestFor(frame *media.Frame) *contest {
+	fitted := d.profile.fit(goimage.Pt(frame.Upright()))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c := d.contests[fitted]
+	if c == nil {
+		c = &contest{}
+		for _, r := range d.routes(fitted) {
+			c.trials = append(c.trials, d.recall(r, fitted))
+		}
+		d.contests[fitted] = c
+	}
+	return c
+}
+
+// choose returns the route that a frame takes.
+func (d *detector) choose(frame *media.Frame) route {
+	if d.Exact {
+		return exactRoute
+	}
+	c := d.contestFor(frame)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for t := c.current(); t != nil && t.Verdict == Passed; t = c.current() {
+		err := d.model.Load(t.route.variant)
+		if err == nil {
+			return t.route
+		}
+		d.log.Warn("a shortcut that once passed does not load", "shortcut", t.route, "error", err)
+		t.Verdict = Unusable
+	}
+	return exactRoute
+}
+
+// try compares the shortcut on trial, if there is one, with the exact path's outputs for a frame.
+func (d *detector) try(frame *media.Frame, outputs *media.Tensors) {
+	if d.Exact || outputs.Note.(*note).route != exactRoute {
+		return
+	}
+	exact, err := d.objects(outputs, frame, foundScore)
+	if err != nil || len(exact) == 0 || exact[0].Score <= sureScore {
+		return
+	}
+	// The same boxes again, from a still scene or a second run on a clip, are no new evidence.
+	hash := fnv.New32a()
+	_, _ = fmt.Fprint(hash, exact)
+	c := d.contestFor(frame)
+	t, race := c.enter(hash.Sum32())
+	if t == nil {
+		return
+	}
+
+	fast, err := d.run(frame, t.route)
+	faster := err != nil || !race || d.race(frame, t.route)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if race {
+		c.racing, t.Raced = false, true
+	}
+	if t.Verdict == Undecided {
+		switch {
+		case err != nil:
+			t.Verdict, t.Why = Unusable, err.Error()
+		case !faster:
+			t.Verdict = Slower
+		default:
+			t.add(exact, fast)
+			t.Verdict, t.Frames, t.unsaved = t.verdict(false), append(t.Frames, hash.Sum32()), true
+		}
+		if t.Verdict != Undecided {
+			d.save(t)
+			d.log.Info(fmt.Sprintf("shortcut (%s): %s", t.route, t.summary()))
+		}
+	}
+	if t.comparing--; t.comparing == 0 && t.Verdict != Undecided && t.Verdict != Passed && t.route.fitted != (goimage.Point{}) {
+		_ = d.model.Unload(t.route.variant) // it only frees memory; other contests may use the model's own shape
+	}
+}
+
+// enter returns the trial that a frame is evidence for, if any, and whether the caller is to measure its speed.
+func (c *contest) enter(frame uint32) (t *trial, race bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seen++
+	if t = c.current(); t == nil || t.Verdict != Undecided || c.seen < firstTrial || c.racing || slices.Contains(t.Frames, frame) {
+		return nil, false
+	}
+	c.racing = !t.Raced
+	t.comparing++
+	return t, c.racing
+}
+
+// race reports whether a route on OpenVINO is faster than ONNX Runtime with the same input.
+// Which is, differs between CPUs and models.
+func (d *detector) race(frame *media.Frame, r route) bool {
+	if r.variant.Engine != inference.OpenVINO || d.Engine == string(inference.OpenVINO) {
+		return true
+	}
+	routes := []route{r, d.route(inference.Exact, r.fitted)}
+	least := []time.Duration{math.MaxInt64, math.MaxInt64}
+	for round, began := 0, time.Now(); round < 2 || round < 6 && time.Since(began) < time.Second; round++ {
+		for i, r := range routes {
+			start := time.Now()
+			if _, err := d.run(frame, r); err != nil {
+				return true // with no rival, it wins; its own errors have been seen
+			}
+			least[i] = min(least[i], time.Since(start))
+		}
+	}
+	return least[0] < least[1]
+}

@@ -1,0 +1,10 @@
+// Package drivers registers all built-in units. Import it for that effect.
+package drivers
+
+import (
+	_ "github.com/frameloom/frameloom/drivers/detect"    // detect and its parts
+	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw
+	_ "github.com/frameloom/frameloom/drivers/inference" // infer
+	_ "github.com/frameloom/frameloom/drivers/sink"      // jsonl, video_file
+	_ "github.com/frameloom/frameloom/drivers/video"     // video_source, decode
+)

@@ -1,0 +1,139 @@
+// Package image has the units that work on pictures: to_tensor and draw.
+package image
+
+import (
+	"image"
+	"math"
+
+	"github.com/frameloom/frameloom/internal/resample"
+	"github.com/frameloom/frameloom/media"
+)
+
+// Layout is the order of a picture tensor's axes.
+type Layout string
+
+// The layouts.
+const (
+	NCHW Layout = "nchw"
+	NHWC Layout = "nhwc"
+	// Folded is NCHW at half the size, with the four pixels of each 2x2 block as
+	// twelve channels: top left, bottom left, top right, bottom right. It is
+	// what the first step of YOLOX makes.
+	Folded Layout = "folded"
+)
+
+// Resize is how a picture is put into a tensor of another shape.
+type Resize string
+
+// The ways to resize. Corner and Centre keep the proportions, and pad the rest.
+const (
+	Corner  Resize = "corner"
+	Centre  Resize = "centre"
+	Stretch Resize = "stretch"
+)
+
+// Place returns where a picture lies in a tensor.
+func (r Resize) Place(picture, tensor image.Point) image.Rectangle {
+	if r == Stretch {
+		return image.Rectangle{Max: tensor}
+	}
+	// YOLOX rounds the short side down, and the models that centre it round to the nearest.
+	scaled := func(side, to, from int) int {
+		if r == Centre {
+			return max(1, (side*to+from/2)/from)
+		}
+		return max(1, side*to/from)
+	}
+	size := image.Pt(tensor.X, scaled(picture.Y, tensor.X, picture.X))
+	if size.Y > tensor.Y {
+		size = image.Pt(scaled(picture.X, tensor.Y, picture.Y), tensor.Y)
+	}
+	if r == Centre {
+		return image.Rectangle{Max: size}.Add(tensor.Sub(size).Div(2))
+	}
+	return image.Rectangle{Max: size}
+}
+
+// Recipe says how a frame becomes a tensor with a batch axis of 1.
+type Recipe struct {
+	// Size is the tensor's, in pixels, and Picture the part of it that shows the upright frame.
+	Size    image.Point
+	Picture image.Rectangle
+	Layout  Layout
+	// Element is Float32, Float16 or Uint8.
+	Element media.Element
+	Colours
+}
+
+// Colours turns a level from 0 to 255 into a value: (level x Scale - Mean) / Std.
+type Colours struct {
+	BGR   bool
+	Scale float64
+	// Mean and Std are in the tensor's order of channels.
+	Mean, Std [3]float64
+	// Pad is the level around the picture.
+	Pad float64
+}
+
+// Shape is that of the recipe's tensors.
+func (r *Recipe) Shape() media.Shape {
+	switch r.Layout {
+	case NHWC:
+		return media.Shape{1, r.Size.Y, r.Size.X, 3}
+	case Folded:
+		return media.Shape{1, 12, r.Size.Y / 2, r.Size.X / 2}
+	default:
+		return media.Shape{1, 3, r.Size.Y, r.Size.X}
+	}
+}
+
+// offset is the index of a value. In every layout it is the sum of the offsets of x, y and channel alone.
+func (r *Recipe) offset(x, y, channel int) int {
+	switch r.Layout {
+	case NHWC:
+		return (y*r.Size.X+x)*3 + channel
+	case Folded:
+		channel += 3 * (y%2 + x%2*2)
+		return (channel*(r.Size.Y/2)+y/2)*(r.Size.X/2) + x/2
+	default:
+		return (channel*r.Size.Y+y)*r.Size.X + x
+	}
+}
+
+func (c *Colours) value(level float64, channel int) float64 {
+	return (level*c.Scale - c.Mean[channel]) / c.Std[channel]
+}
+
+// channels folds the range, the matrix and the normalisation into one step from sampled planes to values.
+func (c *Colours) channels(format media.Format) (channels [3]resample.Channel) {
+	// A sample is this many times a level of an 8-bit picture.
+	const unit = resample.One << 7
+	luma, chroma, zero := 255.0/219, 255.0/224, [3]float64{16, 128, 128}
+	if format.FullRange {
+		luma = 255 / (256 - math.Ldexp(1, 8-format.Depth))
+		chroma, zero[0] = luma, 0
+	}
+	red, blue := format.Matrix.Weights()
+	green := 1 - red - blue
+	matrix := [3][3]float64{
+		{luma, 0, 2 * (1 - red) * chroma},
+		{luma, -2 * blue * (1 - blue) / green * chroma, -2 * red * (1 - red) / green * chroma},
+		{luma, 2 * (1 - blue) * chroma, 0},
+	}
+	if format.Matrix == media.RGB {
+		matrix, zero = [3][3]float64{{luma, 0, 0}, {0, luma, 0}, {0, 0, luma}}, [3]float64{zero[0], zero[0], zero[0]}
+	}
+	if c.BGR {
+		matrix[0], matrix[2] = matrix[2], matrix[0]
+	}
+	for i := range channels {
+		level := 0.0
+		for plane, weight := range matrix[i] {
+			channels[i].Weights[plane] = float32(weight / unit * c.Scale / c.Std[i])
+			level -= weight * zero[plane]
+		}
+		black, white := float32(c.value(0, i)), float32(c.value(255, i))
+		channels[i].Offset, channels[i].Low, channels[i].High = float32(c.value(level, i)), min(black, white), max(black, white)
+	}
+	return channels
+}

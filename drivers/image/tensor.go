@@ -1,0 +1,188 @@
+package image
+
+import (
+	"fmt"
+	"image"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/x448/float16"
+
+	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/internal/resample"
+	"github.com/frameloom/frameloom/media"
+)
+
+// Tensor makes a tensor of a frame on the host, in one pass over the rows that
+// it needs. It samples bilinearly at pixel centres, as OpenCV's resize does.
+func (r *Recipe) Tensor(host device.Device, frame *media.Frame) (media.Tensor, error) {
+	switch {
+	case r.Element != media.Float32 && r.Element != media.Float16 && r.Element != media.Uint8:
+		return media.Tensor{}, fmt.Errorf("cannot make a %s tensor of a picture", r.Element)
+	case r.Picture.Empty() || !r.Picture.In(image.Rectangle{Max: r.Size}) || r.Layout == Folded && (r.Size.X|r.Size.Y)%2 != 0:
+		return media.Tensor{}, fmt.Errorf("cannot put a picture at %v of a %s tensor of %v", r.Picture, r.Layout, r.Size)
+	}
+	tensor, err := media.NewTensor(host, r.Element, r.Shape())
+	if err != nil {
+		return tensor, err
+	}
+	p := passes.Get().(*pass)
+	p.Recipe, p.tensor = r, tensor
+	p.pad()
+	p.sample(frame)
+	p.Recipe, p.tensor = nil, media.Tensor{}
+	passes.Put(p)
+	return tensor, nil
+}
+
+// pass is the scratch space of one conversion.
+type pass struct {
+	*Recipe
+	tensor media.Tensor
+
+	// A line is the values that one stored row gives. places has their positions
+	// along it, offsets their places in the tensor, and runs where those are adjacent.
+	places, offsets, runs []int
+
+	taps    [2][]resample.Tap // for luma and chroma
+	blended []int16
+	planes  [3][]float32
+	values  []float32
+}
+
+var passes = sync.Pool{New: func() any { return new(pass) }}
+
+func sized[T any](buffer []T, n int) []T { return slices.Grow(buffer[:0], n)[:n] }
+
+// aim sets up lines along x, or along y if down is set, over the positions from start to end.
+func (p *pass) aim(start, end int, down bool) {
+	p.places, p.offsets, p.runs = p.places[:0], p.offsets[:0], p.runs[:0]
+	step := 1
+	if p.Layout == Folded {
+		step = 2 // every other position first, since those are adjacent in the tensor
+	}
+	for first := range step {
+		for place := start + first; place < end; place += step {
+			offset := p.offset(place, 0, 0)
+			if down {
+				offset = p.offset(0, place, 0)
+			}
+			if n := len(p.offsets); n == 0 || offset != p.offsets[n-1]+1 {
+				p.runs = append(p.runs, n)
+			}
+			p.places, p.offsets = append(p.places, place), append(p.offsets, offset)
+		}
+	}
+	p.runs = append(p.runs, len(p.offsets))
+	p.values = sized(p.values, (len(p.offsets)+resample.Lanes-1)/resample.Lanes*resample.Lanes)
+}
+
+// store writes the line in values, base places further on.
+func (p *pass) store(base int) {
+	switch {
+	case p.Element == media.Uint8:
+		dst := p.tensor.Bytes[base:]
+		for i, offset := range p.offsets {
+			dst[offset] = uint8(min(max(p.values[i], 0), 255) + 0.5)
+		}
+	case p.Element == media.Float16:
+		dst := media.Values[uint16](p.tensor)[base:]
+		for i, offset := range p.offsets {
+			dst[offset] = float16.Fromfloat32(p.values[i]).Bits()
+		}
+	case len(p.runs) <= 3:
+		dst := media.Values[float32](p.tensor)[base:]
+		for i, start := range p.runs[:len(p.runs)-1] {
+			copy(dst[p.offsets[start]:], p.values[start:p.runs[i+1]])
+		}
+	default:
+		dst := media.Values[float32](p.tensor)[base:]
+		for i, offset := range p.offsets {
+			dst[offset] = p.values[i]
+		}
+	}
+}
+
+func (p *pass) pad() {
+	in, size := p.Picture, p.Size
+	for _, part := range []image.Rectangle{
+		image.Rect(0, 0, size.X, in.Min.Y), image.Rect(0, in.Max.Y, size.X, size.Y),
+		image.Rect(0, in.Min.Y, in.Min.X, in.Max.Y), image.Rect(in.Max.X, in.Min.Y, size.X, in.Max.Y),
+	} {
+		if part.Empty() {
+			continue
+		}
+		p.aim(part.Min.X, part.Max.X, false)
+		for channel := range 3 {
+			value := float32(p.value(p.Pad, channel))
+			for i := range p.values {
+				p.values[i] = value
+			}
+			for y := part.Min.Y; y < part.Max.Y; y++ {
+				p.store(p.offset(0, y, channel))
+			}
+		}
+	}
+}
+
+// axis maps positions in the tensor to a stored axis of the frame.
+type axis struct {
+	start, end int // in the tensor
+	stored     int
+	flip       bool
+}
+
+// at returns the two stored pixels around a position, and the share of the second.
+func (a axis) at(place int) (first, second int, fraction float64) {
+	centre := (float64(place-a.start) + 0.5) * float64(a.stored) / float64(a.end-a.start)
+	if a.flip {
+		centre = float64(a.stored) - centre
+	}
+	whole, fraction := math.Modf(min(max(centre-0.5, 0), float64(a.stored-1)))
+	return int(whole), min(int(whole)+1, a.stored-1), fraction
+}
+
+func (p *pass) sample(frame *media.Frame) {
+	in, turn, format := p.Picture, frame.Orientation, frame.Format
+	if turn.Transpose {
+		in = image.Rect(in.Min.Y, in.Min.X, in.Max.Y, in.Max.X)
+	}
+	along := axis{in.Min.X, in.Max.X, frame.Width, turn.FlipX}
+	across := axis{in.Min.Y, in.Max.Y, frame.Height, turn.FlipY}
+	p.aim(along.start, along.end, turn.Transpose)
+
+	// Each pixel has the chroma of the block that it lies in, as in FFmpeg's own fast conversion.
+	for kind, shift := range []int{0, format.ShiftX} {
+		p.taps[kind] = sized(p.taps[kind], len(p.values))
+		clear(p.taps[kind])
+		for i, place := range p.places {
+			left, right, fraction := along.at(place)
+			p.taps[kind][i] = resample.NewTap(left>>shift, fraction*float64(right>>shift-left>>shift))
+		}
+	}
+	p.blended = sized(p.blended, frame.Width+1)
+	for i := range p.planes {
+		p.planes[i] = sized(p.planes[i], len(p.values))
+	}
+	channels := p.channels(format)
+
+	for place := across.start; place < across.end; place++ {
+		top, bottom, fraction := across.at(place)
+		for i := range p.planes {
+			kind := min(i, 1)
+			shift := kind * format.ShiftY
+			width, _ := frame.PlaneSize(i)
+			resample.Blend(p.blended[:width], frame.Row(i, top>>shift), frame.Row(i, bottom>>shift), format.Depth, fraction)
+			resample.Sample(p.planes[i], p.blended, p.taps[kind])
+		}
+		for channel := range channels {
+			resample.Mix(p.values, p.planes[0], p.planes[1], p.planes[2], &channels[channel])
+			if turn.Transpose {
+				p.store(p.offset(place, 0, channel))
+			} else {
+				p.store(p.offset(0, place, channel))
+			}
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package sink
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/stream"
+)
+
+// folder gives each stream a file, and knows which an earlier run has finished.
+type folder struct {
+	*target
+	ending  string
+	journal journal
+	// settings are the sink's own options that decide what it writes.
+	settings string
+	outputs  map[*stream.Stream]planned
+}
+
+type planned struct {
+	name string // below the folder, without the ending
+	// recipe is a digest of the input and the settings; it is empty if the input cannot be read twice.
+	recipe string
+	have   bool
+}
+
+func (f *folder) final(name string) string { return filepath.Join(f.path, name+f.ending) }
+func (f *folder) part(name string) string  { return filepath.Join(f.path, name+partMark+f.ending) }
+
+func (f *folder) plan(plan flowunit.Plan) (have []*stream.Stream, err error) {
+	existing := filepath.Clean(f.path)
+	for _, err := os.Stat(existing); errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
+		existing = filepath.Dir(existing)
+	}
+	if err := canCreateIn(existing); err != nil {
+		return nil, cannotWrite(f.path, err)
+	}
+	if err := f.journal.load(); err != nil {
+		return nil, cannotWrite(f.path, err)
+	}
+	f.outputs = make(map[*stream.Stream]planned, len(plan.Streams))
+	var inTheWay []string
+	for i, name := range outputNames(plan.Streams) {
+		st, final := plan.Streams[i], f.final(name)
+		for _, path := range []string{final, f.part(name)} {
+			if err := f.node.Files.Claim(f.node.Name, path); err != nil {
+				return nil, err
+			}
+		}
+		recipe, readable := recipeOf(st, plan.Settings+f.settings)
+		p := planned{name: name, recipe: recipe}
+		if info, err := os.Lstat(final); err == nil && readable {
+			if p.have = recipe != "" && f.journal.has(newRecord(name, recipe, info)); p.have {
+				have = append(have, st)
+			} else {
+				inTheWay = append(inTheWay, final)
+			}
+		}
+		f.outputs[st] = p
+	}
+	switch {
+	case len(inTheWay) > 0 && !f.overwrite:
+		more := ""
+		if len(inTheWay) > 1 {
+			more = fmt.Sprintf(" (and so do %d more)", len(inTheWay)-1)
+		}
+		return nil, fmt.Errorf("%s exists%s, but not as the result of this input with these settings; %s", inTheWay[0], more, howToReplace)
+	case f.overwrite && len(have) == len(plan.Streams):
+		// Overwriting goes on with a job that was cut short, and does a finished one again.
+		for st, p := range f.outputs {
+			f.outputs[st] = planned{name: p.name, recipe: p.recipe}
+		}
+		return nil, nil
+	}
+	return have, nil
+}
+
+// recipeOf tells an input by its place, size and time of change. It returns false for one that does not exist.
+func recipeOf(st *stream.Stream, settings string) (string, bool) {
+	path := pathOf(st)
+	if path == "" {
+		return "", true
+	}
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return "", err == nil
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %d %s", path, info.Size(), info.ModTime().UnixNano(), settings))), true
+}
+
+func (f *folder) create(st *stream.Stream) (*output, error) {
+	p := f.outputs[st]
+	part := f.part(p.name)
+	err := os.MkdirAll(filepath.Dir(part), 0o777)
+	if err == nil {
+		err = f.journal.open()
+	}
+	if err != nil {
+		return nil, cannotWrite(part, err)
+	}
+	_ = os.Remove(part) // what a killed run left; if it stays, the next call says why
+	file, err := os.OpenFile(part, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, cannotWrite(part, err)
+	}
+	return &output{file, func(info fs.FileInfo) error { return f.publish(p, info) }}, nil
+}
+
+// publish records the file and then renames it, so that one with a final name is always known.
+func (f *folder) publish(p planned, info fs.FileInfo) error {
+	final := f.final(p.name)
+	if _, err := os.Lstat(final); err == nil && !f.overwrite {
+		return fmt.Errorf("%s has appeared meanwhile; %s", final, howToReplace)
+	}
+	if err := f.journal.add(newRecord(p.name, p.recipe, info)); err != nil {
+		return err
+	}
+	if err := os.Rename(f.part(p.name), final); err != nil {
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(final))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,100 @@
+package sink
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// journal is the hidden file that lists a folder's finished outputs, a JSON
+// object a line. Holding it open also locks the folder against a second run.
+type journal struct {
+	path string
+
+	mu      sync.Mutex
+	file    *os.File
+	records map[record]bool
+}
+
+// record has a file's size and time of change too, so that one that was edited or replaced does not pass as done.
+type record struct {
+	Format  int    `json:"format"`
+	Name    string `json:"name"`
+	Recipe  string `json:"recipe"`
+	Size    int64  `json:"size"`
+	Changed int64  `json:"changed"`
+}
+
+func newRecord(name, recipe string, info fs.FileInfo) record {
+	// JSON cannot hold a name that is not UTF-8; this changes it as JSON would.
+	return record{1, string([]rune(name)), recipe, info.Size(), info.ModTime().UnixNano()}
+}
+
+// load reads the journal, if there is one.
+func (j *journal) load() error {
+	if err := j.lock(0); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	j.records = map[record]bool{}
+	for lines := bufio.NewReader(j.file); ; {
+		line, err := lines.ReadBytes('\n')
+		var r record
+		if json.Unmarshal(line, &r) == nil { // a killed run may have left half a line
+			j.records[r] = true
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// open creates the journal if load found none.
+func (j *journal) open() error { return j.lock(os.O_CREATE) }
+
+func (j *journal) lock(flags int) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.file != nil {
+		return nil
+	}
+	file, err := os.OpenFile(j.path, os.O_RDWR|os.O_APPEND|flags, 0o666)
+	if err != nil {
+		return err
+	}
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		return errors.Join(errors.New("another run is writing into this folder"), file.Close())
+	}
+	j.file = file
+	return nil
+}
+
+func (j *journal) has(r record) bool { return j.records[r] }
+
+func (j *journal) add(r record) error {
+	line, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	// The line end comes first, so that it also ends half a line.
+	if _, err := j.file.Write(append([]byte("\n"), line...)); err != nil {
+		return err
+	}
+	return j.file.Sync()
+}
+
+func (j *journal) close() error {
+	if j.file == nil {
+		return nil
+	}
+	return j.file.Close()
+}

@@ -1,0 +1,151 @@
+package sink
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"strconv"
+	"sync"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/media"
+	"github.com/frameloom/frameloom/stream"
+)
+
+func init() {
+	flowunit.Register[jsonl](flowunit.Spec{
+		Name: "jsonl", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, Tuning: flowunit.Tuning{Waits: true},
+		Help: "Writes a line of JSON for each frame, also when nothing was found.",
+	})
+}
+
+type jsonl struct {
+	Objects flowunit.In[*media.Objects]
+
+	Path      flowunit.Path `option:"path" default:"-" help:"A file, - for standard output, or a folder (ending in /) that gets a file for each source."`
+	Overwrite bool          `option:"overwrite" help:"Replace files that exist."`
+
+	target *target
+	mu     sync.Mutex
+	shared *output // of all streams, unless the target is a folder
+}
+
+func (u *jsonl) Validate() error { return validPath(u.Path) }
+
+func (u *jsonl) Open(node *flowunit.Node) error {
+	u.target = newTarget(node, u.Path, ".jsonl", u.Overwrite)
+	return nil
+}
+
+func (u *jsonl) Plan(plan flowunit.Plan) ([]*stream.Stream, error) { return u.target.plan(plan) }
+
+func (u *jsonl) Start(st *stream.Stream) (flowunit.Processor, error) {
+	if u.target.has(st) {
+		return discard{}, nil
+	}
+	return &lines{unit: u, stream: st, quoted: map[string][]byte{}}, nil
+}
+
+func (u *jsonl) Close() (err error) {
+	if u.shared != nil {
+		err = u.shared.finish(true)
+	}
+	return errors.Join(err, u.target.close())
+}
+
+// lines writes one stream.
+type lines struct {
+	losses
+	unit   *jsonl
+	stream *stream.Stream
+	own    *output
+	line   []byte
+	quoted map[string][]byte
+}
+
+func (l *lines) Process(item flowunit.Item) (err error) {
+	if err := l.see(item); err != nil {
+		return err
+	}
+	u, out := l.unit, &l.own
+	l.format(item.Stamp(), u.Objects.Get(item))
+	if u.target.folder == nil {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		out = &u.shared
+	}
+	if *out == nil {
+		if *out, err = u.target.create(l.stream); err != nil {
+			return flowunit.Fatal(err)
+		}
+	}
+	// One write a line: readers see results at once, and a kill leaves whole lines.
+	_, err = (*out).Write(l.line)
+	return flowunit.Fatal(cannotWrite((*out).Name(), err))
+}
+
+func (l *lines) format(stamp stream.Stamp, objects *media.Objects) {
+	b := l.text(append(l.line[:0], `{"source":`...), l.stream.Name)
+	b = strconv.AppendInt(append(b, `,"frame":`...), stamp.Frame, 10)
+	b = number(append(b, `,"pts":`...), stamp.Time.Seconds(), 1e6)
+	b = strconv.AppendInt(append(b, `,"width":`...), int64(objects.Width), 10)
+	b = strconv.AppendInt(append(b, `,"height":`...), int64(objects.Height), 10)
+	b = append(b, `,"objects":[`...)
+	for i, o := range objects.List {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = l.text(append(b, `{"label":`...), o.Label)
+		b = strconv.AppendInt(append(b, `,"class":`...), int64(o.Class), 10)
+		b = number(append(b, `,"score":`...), float64(o.Score), 1e3)
+		// The edges are rounded, not the sizes, so that a clipped box stays inside the picture.
+		tenths := func(edge float32) float64 { return math.Round(float64(edge)*10) / 10 }
+		left, top := tenths(o.Box.Left), tenths(o.Box.Top)
+		b = number(append(b, `,"box":[`...), left, 10)
+		for _, value := range [...]float64{top, tenths(o.Box.Left+o.Box.Width) - left, tenths(o.Box.Top+o.Box.Height) - top} {
+			b = number(append(b, ','), value, 10)
+		}
+		b = append(b, "]}"...)
+	}
+	l.line = append(b, "]}\n"...)
+}
+
+// number rounds to the nearest 1/steps.
+func number(b []byte, value, steps float64) []byte {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return append(b, "null"...)
+	}
+	return strconv.AppendFloat(b, math.Round(value*steps)/steps, 'f', -1, 64)
+}
+
+func (l *lines) text(b []byte, text string) []byte {
+	const mostKept = 1000
+	quoted, ok := l.quoted[text]
+	if !ok {
+		quoted, _ = json.Marshal(text) // any string can be
+		if len(l.quoted) < mostKept {
+			l.quoted[text] = quoted
+		}
+	}
+	return append(b, quoted...)
+}
+
+func (l *lines) End(item flowunit.Item) (err error) {
+	whole := l.whole(item)
+	if whole && l.own == nil && l.unit.target.folder != nil { // every frame was filtered out
+		if l.own, err = l.unit.target.create(l.stream); err != nil {
+			return err
+		}
+	}
+	return l.finish(whole)
+}
+
+func (l *lines) Close() error { return l.finish(false) }
+
+func (l *lines) finish(whole bool) error {
+	own := l.own
+	if l.own = nil; own == nil {
+		return nil
+	}
+	return own.finish(whole)
+}

@@ -1,0 +1,146 @@
+// Package sink has the units that write results: jsonl and video_file.
+//
+// Both keep the same promises. An existing file is replaced only on request, an
+// input never, and nothing is touched before the first result. In a folder, a
+// file gets its final name only when it is whole and on disk.
+package sink
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/stream"
+)
+
+const stdout = "-"
+
+// target is where a sink writes: one file, or a folder with a file for each stream.
+type target struct {
+	node      *flowunit.Node
+	path      string
+	overwrite bool
+	folder    *folder // nil for one file
+}
+
+func newTarget(node *flowunit.Node, path flowunit.Path, ending string, overwrite bool) *target {
+	t := &target{node: node, path: string(path), overwrite: overwrite}
+	if info, err := os.Stat(t.path); t.path != stdout && (strings.HasSuffix(t.path, "/") || err == nil && info.IsDir()) {
+		node.Files.WritesInto(t.path)
+		t.folder = &folder{target: t, ending: ending, journal: journal{path: filepath.Join(t.path, ".frameloom"+ending+".done")}}
+	}
+	return t
+}
+
+func validPath(path flowunit.Path) error {
+	if path == "" {
+		return errors.New("path is empty")
+	}
+	return nil
+}
+
+// plan checks, without changing anything, that the outputs can be written.
+func (t *target) plan(plan flowunit.Plan) ([]*stream.Stream, error) {
+	if t.folder != nil {
+		return t.folder.plan(plan)
+	}
+	if t.path == stdout {
+		return nil, t.node.Files.Claim(t.node.Name, "/dev/stdout")
+	}
+	info, err := os.Stat(t.path)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, nil // a device or a pipe holds nothing to lose
+	}
+	if err := t.node.Files.Claim(t.node.Name, t.path); err != nil {
+		return nil, err
+	}
+	switch {
+	case err == nil && !t.overwrite:
+		return nil, fmt.Errorf("%s exists; %s", t.path, howToReplace)
+	case err == nil:
+		err = unix.Access(t.path, unix.W_OK)
+	case errors.Is(err, fs.ErrNotExist):
+		err = canCreateIn(filepath.Dir(t.path))
+	}
+	return nil, cannotWrite(t.path, err)
+}
+
+const howToReplace = "to replace it, give --overwrite (in a graph, overwrite: true)"
+
+func canCreateIn(dir string) error {
+	if err := unix.Access(dir+"/.", unix.W_OK|unix.X_OK); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return fmt.Errorf("there is no folder %s", dir)
+}
+
+// cannotWrite names the output once, with the cause.
+func cannotWrite(path string, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+// has reports whether a stream's file is whole from an earlier run.
+func (t *target) has(st *stream.Stream) bool { return t.folder != nil && t.folder.outputs[st].have }
+
+// create opens the output of a stream.
+func (t *target) create(st *stream.Stream) (*output, error) {
+	switch {
+	case t.folder != nil:
+		return t.folder.create(st)
+	case t.path == stdout:
+		return &output{File: os.Stdout}, nil
+	}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	if info, err := os.Stat(t.path); t.overwrite || err == nil && !info.Mode().IsRegular() {
+		flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	}
+	file, err := os.OpenFile(t.path, flags, 0o666)
+	if err != nil {
+		return nil, cannotWrite(t.path, err)
+	}
+	return &output{File: file}, nil
+}
+
+func (t *target) close() error {
+	if t == nil || t.folder == nil {
+		return nil
+	}
+	return t.folder.journal.close()
+}
+
+// output is a file that is being written.
+type output struct {
+	*os.File
+	// publish, in a folder, gives the file its final name.
+	publish func(fs.FileInfo) error
+}
+
+// finish closes the file. Only a whole one is published.
+func (o *output) finish(whole bool) error {
+	if o.File == os.Stdout {
+		return nil
+	}
+	info, err := o.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		err = o.Sync()
+	}
+	if closeErr := o.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil && whole && o.publish != nil {
+		err = o.publish(info)
+	}
+	return cannotWrite(o.Name(), err)
+}

@@ -1,0 +1,161 @@
+package sink
+
+import (
+	"errors"
+	"fmt"
+	goimage "image"
+
+	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/ffmpeg"
+	"github.com/frameloom/frameloom/media"
+	"github.com/frameloom/frameloom/stream"
+)
+
+func init() {
+	flowunit.Register[videoFile](flowunit.Spec{
+		Name: "video_file", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true,
+		Help: "Encodes frames, upright and at their own times, as H.264 in an MP4 file that plays even if the process is killed.",
+	})
+}
+
+type videoFile struct {
+	Frames flowunit.In[*media.Frame]
+
+	Path      flowunit.Path `option:"path" required:"true" help:"A file for one source, or a folder (ending in /) that gets a file for each."`
+	Overwrite bool          `option:"overwrite" help:"Replace files that exist."`
+	CRF       int           `option:"crf" default:"23" min:"1" max:"51" help:"x264's quality: lower is better and larger."`
+	Preset    string        `option:"preset" default:"superfast" oneof:"ultrafast,superfast,veryfast,faster,fast,medium,slow" help:"x264's speed: slower is smaller."`
+
+	target *target
+}
+
+func (u *videoFile) Validate() error { return validPath(u.Path) }
+
+func (u *videoFile) Open(node *flowunit.Node) error {
+	if u.target = newTarget(node, u.Path, ".mp4", u.Overwrite); u.target.folder != nil {
+		u.target.folder.settings = fmt.Sprint(u.CRF, u.Preset)
+	}
+	return nil
+}
+
+func (u *videoFile) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
+	if u.target.folder == nil && len(plan.Streams) > 1 {
+		return nil, flowunit.Invalid(fmt.Errorf("%d sources cannot share the video %s; give a folder, ending in /", len(plan.Streams), u.Path))
+	}
+	return u.target.plan(plan)
+}
+
+func (u *videoFile) Start(st *stream.Stream) (flowunit.Processor, error) {
+	if u.target.has(st) {
+		return discard{}, nil
+	}
+	return &recording{unit: u, stream: st}, nil
+}
+
+func (u *videoFile) Close() error { return u.target.close() }
+
+// recording encodes one stream.
+type recording struct {
+	losses
+	unit   *videoFile
+	stream *stream.Stream
+
+	out     *output
+	encoder *ffmpeg.Encoder
+	// like has the video's size and format, which are the first frame's with even sides.
+	like              media.Frame
+	uprighter, fitter ffmpeg.Scaler
+}
+
+func (r *recording) Process(item flowunit.Item) (err error) {
+	if err := r.see(item); err != nil {
+		return err
+	}
+	frame := r.unit.Frames.Get(item)
+	if !image.IsPlain(frame) {
+		if frame, err = image.Plain(r.unit.target.node.Device, frame, &r.uprighter); err != nil {
+			return flowunit.Fatal(err)
+		}
+		defer frame.Release()
+	}
+	if r.out == nil {
+		if err := r.begin(frame); err != nil {
+			return flowunit.Fatal(err)
+		}
+	}
+	if frame.Width != r.like.Width || frame.Height != r.like.Height || frame.Format != r.like.Format {
+		if frame, err = r.fit(frame); err != nil {
+			return flowunit.Fatal(err)
+		}
+		defer frame.Release()
+	}
+	return flowunit.Fatal(cannotWrite(r.out.Name(), r.encoder.Write(frame, item.Stamp().Time)))
+}
+
+func (r *recording) begin(first *media.Frame) (err error) {
+	r.like = media.Frame{Width: even(first.Width), Height: even(first.Height), Format: first.Format, PixelAspect: first.PixelAspect}
+	settings := ffmpeg.Encoding{Preset: r.unit.Preset, CRF: r.unit.CRF, Threads: 1}
+	if meta, ok := r.stream.Meta.(*media.Source); ok {
+		settings.FrameRate, settings.Threads = meta.FrameRate, meta.Threads(r.unit.target.node.Workers/2)
+	}
+	if r.out, err = r.unit.target.create(r.stream); err != nil {
+		return err
+	}
+	r.encoder, err = ffmpeg.NewEncoder(r.out.File, &r.like, settings)
+	return cannotWrite(r.out.Name(), err)
+}
+
+func even(side int) int { return (side + 1) &^ 1 }
+
+// fit shows a frame of another size or format whole, between black bars.
+func (r *recording) fit(frame *media.Frame) (*media.Frame, error) {
+	canvas, err := media.NewFrame(r.unit.target.node.Device, r.like.Width, r.like.Height, r.like.Format)
+	if err != nil {
+		return nil, err
+	}
+	size := goimage.Pt(canvas.Width, canvas.Height)
+	half := image.Centre.Place(goimage.Pt(even(frame.Width), even(frame.Height)), size.Div(2))
+	part := goimage.Rectangle{half.Min.Mul(2), half.Max.Mul(2)}
+	if part.Size() != size {
+		black := [3]byte{16, 128, 128}
+		if canvas.Format.FullRange {
+			black[0] = 0
+		}
+		for i, plane := range canvas.Planes {
+			for at := range plane.Bytes {
+				plane.Bytes[at] = black[i]
+			}
+		}
+	}
+	if err := r.fitter.Scale(canvas, part, frame); err != nil {
+		canvas.Release()
+		return nil, err
+	}
+	return canvas, nil
+}
+
+func (r *recording) End(item flowunit.Item) error {
+	if r.encoder == nil {
+		return nil
+	}
+	err := cannotWrite(r.out.Name(), r.encoder.Finish(item.Stamp().Time))
+	return errors.Join(err, r.finish(err == nil && r.whole(item)))
+}
+
+func (r *recording) Close() error {
+	r.uprighter.Close()
+	r.fitter.Close()
+	return r.finish(false)
+}
+
+func (r *recording) finish(whole bool) error {
+	if r.encoder != nil {
+		r.encoder.Close()
+	}
+	out := r.out
+	if r.encoder, r.out = nil, nil; out == nil {
+		return nil
+	}
+	return out.finish(whole)
+}

@@ -1,0 +1,175 @@
+// Package video has the units that read and decode video and pictures: video_source and decode.
+package video
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/ffmpeg"
+	"github.com/frameloom/frameloom/media"
+	"github.com/frameloom/frameloom/stream"
+)
+
+func init() {
+	flowunit.Register[source](flowunit.Spec{
+		Name: "video_source", Kind: flowunit.Source, Concurrent: true,
+		Help: "Reads the compressed video of files and pictures, one stream each.",
+	})
+}
+
+type source struct {
+	Packets flowunit.Out[*media.Packet]
+
+	URL    []flowunit.Path `option:"url" required:"true" help:"Files, folders, patterns such as clips/**/*.mp4, or - for standard input."`
+	AtOnce int             `option:"at_once" min:"0" max:"1024" help:"Files open at once. 0 opens as many as fill the cores."`
+
+	node   *flowunit.Node
+	frames prometheus.Counter
+	// unreadable has the streams that stand for an error of the search.
+	unreadable map[*stream.Stream]error
+}
+
+func (s *source) Validate() error {
+	if len(s.URL) == 0 || slices.Contains(s.URL, "") {
+		return errors.New("url is empty")
+	}
+	return nil
+}
+
+func (s *source) Open(node *flowunit.Node) error {
+	s.node = node
+	pipes := 0
+	for _, path := range s.URL {
+		if info, err := os.Stat(pathToOpen(string(path))); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+			pipes++
+		}
+	}
+	// One program may feed several pipes, and block on any that is not being read.
+	node.Tuning.Waits, node.Tuning.Streams = pipes > 0, s.AtOnce
+	if s.AtOnce == 0 && pipes > node.Workers {
+		node.Tuning.Streams = pipes + 1
+	}
+	frames, err := node.Counter("source_frames_total", "Frames that the source has read.", "source")
+	if err == nil {
+		s.frames = frames.WithLabelValues(node.Name)
+	}
+	return err
+}
+
+func pathToOpen(name string) string {
+	if name == stdin {
+		return "/dev/stdin"
+	}
+	return name
+}
+
+func (s *source) List() ([]*stream.Stream, error) {
+	found := search(s.node.Closing, s.URL, s.node.Files, s.node.Log)
+	streams := make([]*stream.Stream, len(found))
+	s.unreadable = map[*stream.Stream]error{}
+	for i, f := range found {
+		meta := &media.Source{Path: f.name, Peers: min(len(found), max(s.node.Workers, s.AtOnce))}
+		if f.name == stdin {
+			meta.Path = ""
+		}
+		streams[i] = &stream.Stream{Name: f.name, Meta: meta}
+		s.node.Files.Reads(pathToOpen(f.name))
+		if f.err != nil {
+			s.unreadable[streams[i]] = f.err
+		}
+	}
+	return streams, nil
+}
+
+func (s *source) Start(st *stream.Stream) (flowunit.Processor, error) {
+	if err := s.unreadable[st]; err != nil {
+		return nil, err
+	}
+	r := &reader{source: s}
+	if err := r.open(s.node.Closing, st.Name); err != nil {
+		_ = r.Close()
+		return nil, r.explain(err)
+	}
+	meta := st.Meta.(*media.Source)
+	meta.Duration, meta.FrameRate = r.demuxer.Duration, r.demuxer.FrameRate
+	return r, nil
+}
+
+type reader struct {
+	source  *source
+	pipe    *os.File
+	demuxer *ffmpeg.Demuxer
+	ended   bool
+}
+
+func (r *reader) open(ctx context.Context, name string) error {
+	info, err := os.Stat(pathToOpen(name))
+	switch {
+	case err != nil:
+		return err
+	case info.Mode().IsRegular() && info.Size() == 0:
+		return errors.New("the file is empty")
+	case info.Mode().IsRegular():
+		r.demuxer, err = ffmpeg.OpenFile(pathToOpen(name))
+		return err
+	}
+	file := os.Stdin
+	if name != stdin {
+		// Without the flag, opening a named pipe would wait for its writer, past any stop.
+		if file, err = os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err != nil {
+			return err
+		}
+		r.pipe = file
+	}
+	r.demuxer, err = ffmpeg.OpenPipe(ctx, file)
+	return err
+}
+
+// explain leaves out the path, which the stream's name gives, and sees a stop for what it is.
+func (r *reader) explain(err error) error {
+	if stopped := r.source.node.Closing.Err(); stopped != nil {
+		return stopped
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return cause.Err
+	}
+	return err
+}
+
+func (r *reader) Process(item flowunit.Item) error {
+	if r.ended {
+		return io.EOF
+	}
+	packet, err := r.demuxer.Read()
+	switch {
+	case err == nil:
+		r.source.frames.Inc()
+		r.source.Packets.Put(item, packet)
+		return nil
+	case r.source.node.Closing.Err() != nil: // a pipe that is stopped seems to end
+	case errors.Is(err, io.EOF):
+		return io.EOF
+	case errors.Is(err, media.ErrTruncated):
+		r.ended = true
+		return err
+	}
+	return flowunit.Fatal(r.explain(err))
+}
+
+func (r *reader) Close() error {
+	if r.demuxer != nil {
+		r.demuxer.Close()
+	}
+	if r.pipe != nil {
+		return r.pipe.Close()
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package ffmpeg
+
+// #include "glue.h"
+import "C"
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/frameloom/frameloom/media"
+)
+
+// encoderTicks makes whole numbers of both 1/25 s and 1001/24000 s.
+var encoderTicks = C.AVRational{num: 1, den: 120000}
+
+// Encoding is how a video is compressed.
+type Encoding struct {
+	// Preset and CRF are x264's.
+	Preset       string
+	CRF, Threads int
+	// FrameRate is only a hint; every frame has its own time.
+	FrameRate float64
+}
+
+// Encoder writes H.264 into an MP4 file. While it writes, the file is a run of
+// one-second fragments, and plays if the process dies; Finish makes it an ordinary MP4.
+type Encoder struct {
+	context *C.AVCodecContext
+	format  *C.AVFormatContext
+	scratch *C.AVFrame
+	// The newest packet is held until the next one says how long it lasts.
+	held, next *C.AVPacket
+	last       C.int64_t
+}
+
+// NewEncoder starts a video of frames like first: upright, 8-bit 4:2:0, with even sides.
+// The caller keeps the file open.
+func NewEncoder(file *os.File, first *media.Frame, settings Encoding) (*Encoder, error) {
+	kind := C.avcodec_find_encoder_by_name(cString("libx264"))
+	if kind == nil {
+		return nil, errors.New("this FFmpeg was built without the H.264 encoder libx264")
+	}
+	e := &Encoder{
+		context: C.avcodec_alloc_context3(kind), scratch: C.av_frame_alloc(),
+		held: C.av_packet_alloc(), next: C.av_packet_alloc(), last: -1,
+	}
+	c := e.context
+	c.width, c.height, c.pix_fmt = C.int(first.Width), C.int(first.Height), C.AV_PIX_FMT_YUV420P
+	c.colorspace, c.color_range = colorSpaces[first.Format.Matrix], C.AVCOL_RANGE_MPEG
+	if first.Format.FullRange {
+		c.color_range = C.AVCOL_RANGE_JPEG
+	}
+	c.sample_aspect_ratio = C.av_d2q(C.double(cmp.Or(first.PixelAspect, 1)), 4096)
+	c.time_base, c.framerate = encoderTicks, C.av_d2q(C.double(cmp.Or(settings.FrameRate, 25)), 120000)
+	c.thread_count, c.max_b_frames = C.int(settings.Threads), 0 // packets then come in the order shown
+	c.flags |= C.AV_CODEC_FLAG_GLOBAL_HEADER
+	options := dictionary("preset", settings.Preset, "crf", strconv.Itoa(settings.CRF))
+	defer C.av_dict_free(&options)
+	err := call(func() C.int { return C.avcodec_open2(c, kind, &options) }).err()
+	if err == nil {
+		err = e.openFile(file)
+	}
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Encoder) openFile(file *os.File) error {
+	layout := "hybrid_fragmented"
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		layout = "empty_moov+default_base_moof" // a pipe cannot be rewritten at the end
+	}
+	options := dictionary("fd", strconv.Itoa(int(file.Fd())), "movflags", layout, "frag_duration", "1000000", "flush_packets", "1")
+	defer C.av_dict_free(&options)
+	return call(func() C.int {
+		var format *C.AVFormatContext
+		if code := C.avformat_alloc_output_context2(&format, nil, cString("mp4"), nil); code < 0 {
+			return code
+		}
+		e.format = format
+		video := C.avformat_new_stream(format, nil)
+		video.time_base, video.sample_aspect_ratio = encoderTicks, e.context.sample_aspect_ratio
+		if code := C.avcodec_parameters_from_context(video.codecpar, e.context); code < 0 {
+			return code
+		}
+		if code := C.avio_open2(&format.pb, cString("fd:"), C.AVIO_FLAG_WRITE, nil, &options); code < 0 {
+			return code
+		}
+		return C.avformat_write_header(format, &options)
+	}).err()
+}
+
+// Write adds a frame that is shown from the given time.
+func (e *Encoder) Write(frame *media.Frame, at time.Duration) error {
+	var pins runtime.Pinner
+	defer pins.Unpin()
+	picture, err := pictureOf(frame, bounds(frame), &pins)
+	if err != nil {
+		return err
+	}
+	e.last = max(e.last+1, ticks(at))
+	if err := call(func() C.int { return C.fl_send_picture(e.context, e.scratch, picture, e.last) }).err(); err != nil {
+		return err
+	}
+	return e.drain()
+}
+
+func ticks(at time.Duration) C.int64_t {
+	return C.av_rescale_q(C.int64_t(at), nanoseconds, encoderTicks)
+}
+
+func (e *Encoder) drain() error {
+	for {
+		got := call(func() C.int { return C.avcodec_receive_packet(e.context, e.next) })
+		if got.code == C.FL_AGAIN || got.code == C.AVERROR_EOF {
+			return nil
+		} else if got.code < 0 {
+			return got
+		}
+		if err := e.writeHeld(e.next.pts); err != nil {
+			return err
+		}
+		e.held, e.next = e.next, e.held
+	}
+}
+
+func (e *Encoder) writeHeld(until C.int64_t) error {
+	if e.held.size == 0 {
+		return nil
+	}
+	defer C.av_packet_unref(e.held)
+	e.held.duration = until - e.held.pts
+	C.av_packet_rescale_ts(e.held, encoderTicks, (*e.format.streams).time_base)
+	return call(func() C.int { return C.av_write_frame(e.format, e.held) }).err()
+}
+
+// Finish writes what is left, showing the last frame until end.
+func (e *Encoder) Finish(end time.Duration) error {
+	until := ticks(end)
+	if until <= e.last {
+		until = e.last + C.av_rescale_q(1, C.av_inv_q(e.context.framerate), encoderTicks)
+	}
+	C.avcodec_send_frame(e.context, nil)
+	if err := e.drain(); err != nil {
+		return err
+	}
+	if err := e.writeHeld(until); err != nil {
+		return err
+	}
+	return call(func() C.int { return C.av_write_trailer(e.format) }).err()
+}
+
+// Close frees the encoder.
+func (e *Encoder) Close() {
+	if e.format != nil {
+		C.avio_closep(&e.format.pb)
+		C.avformat_free_context(e.format)
+	}
+	context, scratch, held, next := e.context, e.scratch, e.held, e.next
+	C.avcodec_free_context(&context)
+	C.av_frame_free(&scratch)
+	C.av_packet_free(&held)
+	C.av_packet_free(&next)
+	*e = Encoder{}
+}

@@ -1,0 +1,66 @@
+#include "glue.h"
+
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+static __thread char complaint[256];
+
+static void keep_complaint(void *source, int level, const char *format, va_list args) {
+	if ((level & 0xff) <= AV_LOG_ERROR && !complaint[0])
+		vsnprintf(complaint, sizeof complaint, format, args);
+}
+
+void fl_capture_log(void) { av_log_set_callback(keep_complaint); }
+char *fl_complaint(void) { return complaint; }
+
+static int read_pipe(void *opaque, uint8_t *buffer, int size) {
+	fl_pipe *pipe = opaque;
+	while (!pipe->stop) {
+		struct pollfd wait = {.fd = pipe->fd, .events = POLLIN};
+		if (poll(&wait, 1, 100) <= 0)
+			continue;
+		ssize_t n = read(pipe->fd, buffer, size);
+		if (n >= 0)
+			return n ? n : AVERROR_EOF;
+		if (errno != EINTR && errno != EAGAIN)
+			return AVERROR(errno);
+	}
+	return AVERROR_EXIT;
+}
+
+AVIOContext *fl_pipe_open(fl_pipe *pipe) {
+	enum { size = 1 << 16 };
+	return avio_alloc_context(av_malloc(size), size, 0, pipe, read_pipe, NULL, NULL);
+}
+
+void fl_pipe_stop(fl_pipe *pipe) { pipe->stop = 1; }
+
+int fl_scale(SwsContext **context, const fl_picture *dst, const fl_picture *src) {
+	*context = sws_getCachedContext(*context, src->width, src->height, src->format, dst->width, dst->height,
+		dst->format, SWS_BILINEAR | SWS_FULL_CHR_H_INT, NULL, NULL, NULL);
+	if (!*context)
+		return AVERROR(ENOSYS);
+	sws_setColorspaceDetails(*context, sws_getCoefficients(src->matrix), src->full_range,
+		sws_getCoefficients(dst->matrix), dst->full_range, 0, 1 << 16, 1 << 16);
+	return sws_scale(*context, (const uint8_t *const *)src->data, src->stride, 0, src->height, dst->data, dst->stride);
+}
+
+static void not_ours(void *opaque, uint8_t *data) {}
+
+int fl_send_picture(AVCodecContext *encoder, AVFrame *scratch, const fl_picture *picture, int64_t pts) {
+	memcpy(scratch->data, picture->data, sizeof picture->data);
+	memcpy(scratch->linesize, picture->stride, sizeof picture->stride);
+	scratch->width = picture->width;
+	scratch->height = picture->height;
+	scratch->format = picture->format;
+	scratch->color_range = encoder->color_range;
+	scratch->colorspace = encoder->colorspace;
+	scratch->sample_aspect_ratio = encoder->sample_aspect_ratio;
+	scratch->pts = pts;
+	// A frame without a buffer would be copied once more.
+	scratch->buf[0] = av_buffer_create(picture->data[0], 1, not_ours, NULL, AV_BUFFER_FLAG_READONLY);
+	int status = avcodec_send_frame(encoder, scratch);
+	av_frame_unref(scratch);
+	return status;
+}

@@ -1,0 +1,99 @@
+package ffmpeg
+
+// #include "glue.h"
+import "C"
+
+import (
+	"bytes"
+	"runtime"
+	"time"
+	"unsafe"
+)
+
+// Codec describes a video stream to its decoder.
+type Codec struct {
+	parameters  *C.AVCodecParameters
+	timeBase    C.AVRational
+	frameRate   float64
+	pixelAspect float64 // the container's, which overrides the codec's
+}
+
+// FrameTime is the usual time between frames.
+func (c *Codec) FrameTime() time.Duration {
+	if c.frameRate == 0 {
+		return time.Second / 25
+	}
+	return time.Duration(float64(time.Second) / c.frameRate)
+}
+
+// PacketIsFrame reports whether each packet gives exactly one frame, so that frames can be counted undecoded.
+func (c *Codec) PacketIsFrame() bool {
+	defer runtime.KeepAlive(c)
+	switch c.parameters.codec_id {
+	case C.AV_CODEC_ID_H264, C.AV_CODEC_ID_HEVC:
+		// Interlaced video may have a packet for each field.
+		return c.parameters.field_order == C.AV_FIELD_PROGRESSIVE || c.parameters.field_order == C.AV_FIELD_UNKNOWN
+	case C.AV_CODEC_ID_AV1, C.AV_CODEC_ID_VP9:
+		return true
+	}
+	about := C.avcodec_descriptor_get(c.parameters.codec_id)
+	return about != nil && about.props&C.AV_CODEC_PROP_INTRA_ONLY != 0
+}
+
+// Packet is the Native of the packets that a [Demuxer] gives.
+type Packet struct {
+	Codec  *Codec
+	native *C.AVPacket
+}
+
+// Release frees the packet.
+func (p *Packet) Release() {
+	native := p.native
+	C.av_packet_free(&native)
+	p.native = nil
+}
+
+func (p *Packet) data() []byte { return unsafe.Slice((*byte)(p.native.data), p.native.size) }
+
+// PTS is when the packet's frame is shown, or [NoTime].
+func (p *Packet) PTS() time.Duration { return duration(p.native.pts, p.Codec.timeBase) }
+
+// DTS is when the packet is decoded, or [NoTime].
+func (p *Packet) DTS() time.Duration { return duration(p.native.dts, p.Codec.timeBase) }
+
+// Duration is how long its frame is shown, or 0.
+func (p *Packet) Duration() time.Duration { return duration(p.native.duration, p.Codec.timeBase) }
+
+// Hidden reports whether an edit list cuts the packet's frame out.
+func (p *Packet) Hidden() bool { return p.native.flags&C.AV_PKT_FLAG_DISCARD != 0 }
+
+// Restarts reports whether decoding can start afresh at this packet.
+func (p *Packet) Restarts() bool {
+	defer runtime.KeepAlive(p.Codec)
+	parameters := p.Codec.parameters
+	if key := p.native.flags&C.AV_PKT_FLAG_KEY != 0; !key || parameters.codec_id != C.AV_CODEC_ID_H264 {
+		return key
+	}
+	// H.264 also flags recovery points, after which the picture only slowly becomes whole.
+	const idr = 5
+	data := p.data()
+	if extra := unsafe.Slice(parameters.extradata, parameters.extradata_size); len(extra) > 4 && extra[0] == 1 {
+		for width := int(extra[4]&3) + 1; len(data) > width; {
+			if data[width]&0x1f == idr {
+				return true
+			}
+			size := 0
+			for _, b := range data[:width] {
+				size = size<<8 | int(b)
+			}
+			data = data[min(len(data), width+size):]
+		}
+		return false
+	}
+	for unit := range bytes.SplitSeq(data, []byte{0, 0, 1}) {
+		if len(unit) > 0 && unit[0]&0x1f == idr {
+			return true
+		}
+	}
+	return false
+}
