@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/frameloom/frameloom"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	_ "github.com/frameloom/frameloom/internal/timerslack" // for the whole process
 	"github.com/frameloom/frameloom/scheduler"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -33,7 +36,10 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 	if a.workers < 0 || a.workers > mostWorkers {
 		return flowunit.Invalid(fmt.Errorf("workers must be from 1 to %d", mostWorkers))
 	}
-	engine := frameloom.NewEngine(frameloom.Options{Workers: a.workers, Log: a.log})
+	// Spare processors let sinks and the collector run at once, while every worker is inside a library.
+	workers := cmp.Or(a.workers, runtime.GOMAXPROCS(0))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 2))
+	engine := frameloom.NewEngine(frameloom.Options{Workers: workers, Log: a.log})
 	defer engine.Close()
 	if a.metrics != "" {
 		server, err := a.serveMetrics(engine)

@@ -72,8 +72,8 @@ func NewEngine(options Options) *Engine {
 	e.wake.L = &e.mu
 	e.metrics.Sampled("device_memory_bytes", "Pooled memory in use.", "device", e.memoryInUse)
 	e.metrics.Sampled("edge_queue_length", "Buffers that wait on the edge, over all streams.", "edge", e.queueLengths)
-	for range e.workers {
-		e.running.Go(e.work)
+	for i := range e.workers {
+		e.running.Go(func() { e.work(i + 1) })
 	}
 	return e
 }
@@ -94,7 +94,10 @@ func (e *Engine) Close() {
 	e.running.Wait()
 }
 
-func (e *Engine) work() {
+func (e *Engine) work(worker int) {
+	// Libraries keep state for each thread, and a thread tends to stay with its core's caches.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := e.clock.Now()
@@ -105,7 +108,7 @@ func (e *Engine) work() {
 			now = e.clock.Now()
 			continue
 		}
-		if c := next.take(now); c != nil {
+		if c := next.take(worker, now); c != nil {
 			if e.ready.Len() > 0 {
 				e.wake.Signal()
 			}

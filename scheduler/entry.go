@@ -56,7 +56,7 @@ func (e *entry) offer(now time.Time) {
 			engine.ready.push(e, now)
 			return
 		}
-		if c := e.take(now); c != nil {
+		if c := e.take(noWorker, now); c != nil {
 			go func() {
 				now := c.run()
 				engine.mu.Lock()
@@ -94,7 +94,7 @@ func (e *entry) filling() bool {
 }
 
 // take makes a call of what is ready, or returns nil if nothing still is.
-func (e *entry) take(now time.Time) *call {
+func (e *entry) take(worker int, now time.Time) *call {
 	if e.inFlight >= e.concurrency || e.filling() {
 		return nil
 	}
@@ -107,9 +107,12 @@ func (e *entry) take(now time.Time) *call {
 	c.entry = e
 	e.inFlight++ // first, because settling a flow can come back here
 	for e.lanes.Len() > 0 && c.items < e.batch && (len(c.parts) == 0 || e.step.Kind == flowunit.Map) {
-		l := e.lanes.Pop()
+		l := e.nextLane(worker)
 		if l.queued = false; l.ready() {
 			c.add(l, now)
+			if worker != noWorker && e.step.Kind == flowunit.FreeStream {
+				l.flow.worker = worker
+			}
 		} else {
 			l.flow.settle(now)
 		}
@@ -129,6 +132,31 @@ func (e *entry) take(now time.Time) *call {
 		e.offer(now)
 	}
 	return c
+}
+
+// noWorker is the worker of a call that waits, and of a stream that has none yet.
+const noWorker = 0
+
+// nextLane takes the lane whose turn it is, unless the worker has a stream of
+// its own close behind: a decoder that changes cores loses a fifth of its speed.
+// To stay fair, a lane is passed over no more often than there are workers.
+func (e *entry) nextLane(worker int) *lane {
+	workers := e.run.engine.workers
+	for i := range min(e.lanes.Len(), workers) {
+		l := *e.lanes.At(i)
+		if worker == noWorker || l.flow.worker == worker || l.flow.worker == noWorker || l.passed >= workers {
+			for ; i > 0; i-- {
+				ahead := *e.lanes.At(i - 1)
+				ahead.passed++
+				*e.lanes.At(i) = ahead
+			}
+			*e.lanes.At(0) = l
+			break
+		}
+	}
+	l := e.lanes.Pop()
+	l.passed = 0
+	return l
 }
 
 func reuse[T any](spare *[]*T) *T {

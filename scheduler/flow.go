@@ -44,6 +44,7 @@ type flow struct {
 	// active counts lanes that wait for their turn, and parts of calls. At 0, nothing more can happen.
 	active  int
 	prompts int64
+	worker  int   // the last to run a free stream unit, such as a decoder, for it
 	stopped error // why the source is to read no further
 }
 

@@ -16,6 +16,7 @@ type lane struct {
 	parts stream.Queue[*part] // in flight, or finished before an earlier one
 
 	queued bool  // it is among the entry point's ready lanes
+	passed int   // times that it has been passed over there
 	ended  bool  // an end has been sent on, perhaps early
 	frames int64 // at a sink, one more than the last frame finished
 }

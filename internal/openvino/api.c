@@ -19,7 +19,7 @@ typedef struct {
 	X(int, ov_infer_request_set_input_tensor_by_index, (void *, size_t, void *)) \
 	X(int, ov_infer_request_get_output_tensor_by_index, (void *, size_t, void **)) \
 	X(int, ov_infer_request_start_async, (void *)) \
-	X(int, ov_infer_request_wait, (void *)) \
+	X(int, ov_infer_request_wait, (void *)) X(int, ov_infer_request_infer, (void *)) \
 	X(void, ov_infer_request_free, (void *)) \
 	X(int, ov_tensor_create_from_host_ptr, (int, fl_ov_shape, void *, void **)) \
 	X(int, ov_tensor_get_element_type, (void *, int *)) \
@@ -82,7 +82,7 @@ char *fl_ov_set_input(void *request, size_t index, int element, int64_t rank, in
 	return error;
 }
 
-char *fl_ov_infer(void *request) {
+char *fl_ov_infer(void *request) { return check(ov_infer_request_infer(request));
 	char *error = check(ov_infer_request_start_async(request));
 	return error ? error : check(ov_infer_request_wait(request));
 }

@@ -1,0 +1,116 @@
+"""YOLOX detection in Python with OpenCV: the peer for speed and the reference for accuracy.
+
+Prints the same JSON Lines as `frameloom detect`, less the labels and times.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+# Both runtimes report to their makers unless these are set before they load.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+if "--usual" not in sys.argv:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import cv2  # noqa: E402
+import numpy as np  # noqa: E402
+from numpy.typing import NDArray  # noqa: E402
+
+SIDE = 416
+STRIDES = (8, 16, 32)
+CELLS = np.array([(x, y) for s in STRIDES for y in range(SIDE // s) for x in range(SIDE // s)], np.float32)
+CELL_SIZES = np.array([[s] for s in STRIDES for _ in range((SIDE // s) ** 2)], np.float32)
+
+Array = NDArray[Any]
+Model = Callable[[Array], Array]
+
+
+def load(path: str, engine: str, tuned: bool) -> Model:
+    if engine == "openvino":
+        import openvino
+
+        settings = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False} if tuned else {}
+        request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
+        return lambda tensor: request.infer([tensor], share_inputs=True, share_outputs=True)[0]
+
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    if tuned:
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
+    return lambda tensor: session.run(None, {name: tensor})[0]
+
+
+def frames(path: str, tuned: bool) -> Iterator[Array]:
+    if path.endswith(".jpg"):
+        picture = cv2.imread(path)
+        assert picture is not None, path
+        yield picture
+        return
+    capture = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1] if tuned else [])
+    ok, frame = capture.read()
+    while ok:
+        yield frame
+        ok, frame = capture.read(frame)
+
+
+def objects(output: Array, ratio: float, width: int, height: int, conf: float) -> list[dict[str, Any]]:
+    (cells,) = np.nonzero(output[:, 4] >= conf)
+    rows = output[cells]
+    classes, scores = rows[:, 5:].argmax(1), rows[:, 4] * rows[:, 5:].max(1)
+    sizes = np.exp(rows[:, 2:4]) * CELL_SIZES[cells] / ratio
+    corners = (rows[:, :2] + CELLS[cells]) * CELL_SIZES[cells] / ratio - sizes / 2
+    kept = cv2.dnn.NMSBoxesBatched(np.hstack([corners, sizes]).tolist(), scores.tolist(), classes.tolist(), conf, 0.45)
+    near, far = corners.clip(0, (width, height)), (corners + sizes).clip(0, (width, height))
+    boxes = np.hstack([near, far - near]).round(1).tolist()
+    return [{"class": int(classes[i]), "score": round(float(scores[i]), 3), "box": boxes[i]} for i in kept]
+
+
+def work(args: argparse.Namespace, sources: list[str]) -> None:
+    tuned = not args.usual
+    if tuned:
+        cv2.setNumThreads(1)
+    model = load(args.model, args.engine, tuned)
+    tensor = np.empty((1, 3, SIDE, SIDE), np.float32)
+    for source in sources:
+        tensor.fill(114)
+        for number, frame in enumerate(frames(source, tuned)):
+            height, width = frame.shape[:2]
+            ratio = min(SIDE / width, SIDE / height)
+            small = cv2.resize(frame, (int(width * ratio + 1e-6), int(height * ratio + 1e-6)))
+            tensor[0, :, : small.shape[0], : small.shape[1]] = small.transpose(2, 0, 1)
+            found = objects(model(tensor)[0], ratio, width, height, args.conf)
+            line = {"source": source, "frame": number, "width": width, "height": height, "objects": found}
+            os.write(1, json.dumps(line).encode() + b"\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="+")
+    parser.add_argument("--model", required=True)
+    parser.add_argument("--conf", type=float, default=0.3)
+    parser.add_argument("--engine", choices=["onnxruntime", "openvino"], default="onnxruntime")
+    parser.add_argument("--usual", action="store_true", help="one loop, and every library's default threads")
+    args = parser.parse_args()
+    count = 1 if args.usual else min(len(args.sources), len(os.sched_getaffinity(0)))
+    if count == 1:
+        work(args, args.sources)
+        return
+    fork = multiprocessing.get_context("fork")
+    workers = [fork.Process(target=work, args=(args, args.sources[i::count])) for i in range(count)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    sys.exit(any(worker.exitcode for worker in workers))
+
+
+if __name__ == "__main__":
+    main()
