@@ -17,9 +17,9 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 if "--usual" not in sys.argv:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-import cv2  # noqa: E402
-import numpy as np  # noqa: E402
-from numpy.typing import NDArray  # noqa: E402
+import cv2
+import numpy as np
+from numpy.typing import NDArray
 
 SIDE = 416
 STRIDES = (8, 16, 32)

@@ -41,6 +41,7 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 2))
 	engine := frameloom.NewEngine(frameloom.Options{Workers: workers, Log: a.log})
 	defer engine.Close()
+	a.log.Debug("starting", "workers", workers)
 	if a.metrics != "" {
 		server, err := a.serveMetrics(engine)
 		if err != nil {

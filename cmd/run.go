@@ -77,8 +77,8 @@ func parseSet(pairs []string) (graphs.Set, error) {
 		if !ok {
 			return nil, flowunit.Invalid(errors.New("--set takes name=value"))
 		}
-		texts := append(set[name].Texts, text)
-		set[name] = graphs.Value{Texts: texts, List: len(texts) > 1}
+		earlier := set[name].Texts
+		set[name] = graphs.Value{Texts: append(earlier, text), List: earlier != nil}
 	}
 	return set, nil
 }

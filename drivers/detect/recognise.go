@@ -225,7 +225,7 @@ func (r *recogniser) tensors() string {
 		}
 		return strings.Join(texts, ", ")
 	}
-	return fmt.Sprintf("input %s; output %s", list(r.Inputs), list(r.shown))
+	return fmt.Sprintf("it takes %s and gives %s", list(r.Inputs), list(r.shown))
 }
 
 func (r *recogniser) cannotTell(fits []family) error {

@@ -1,21 +1,16 @@
 package detect
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"image"
 	"os"
 	"path/filepath"
-	"regexp"
-	"runtime"
-	"sync"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/frameloom/frameloom/drivers/inference"
-	"github.com/frameloom/frameloom/internal/modelstore"
 )
 
 // trial is one shortcut's comparison so far. Its exported fields are kept in the cache.
@@ -35,14 +30,12 @@ type trial struct {
 
 // trialKey is everything that a verdict depends on.
 type trialKey struct {
-	Format    int    `json:"format"`
-	Model     string `json:"model_sha256"`
-	Profile   string `json:"profile"`
-	Pictures  string `json:"pictures"`
-	Shortcut  string `json:"shortcut"`
-	Runtime   string `json:"runtime"`
-	Reference string `json:"reference"`
-	Device    string `json:"device"`
+	Format   int                `json:"format"`
+	Shortcut inference.Identity `json:"shortcut"`
+	Exact    inference.Identity `json:"exact"`
+	Profile  string             `json:"profile"`
+	// Pictures is the fitted size of the frames that were compared.
+	Pictures string `json:"pictures"`
 }
 
 func (t *trial) summary() string {
@@ -55,32 +48,17 @@ func (t *trial) summary() string {
 	return fmt.Sprintf("%s, finding %d of the exact path's %d boxes and %d others", t.Verdict, t.Found, t.Boxes, t.Invented)
 }
 
-var cpuLine = regexp.MustCompile(`(?m)^(model name|cpu family|model|CPU part)\s*: .*$`)
-
-var cpuName = sync.OnceValue(func() string {
-	about, _ := os.ReadFile("/proc/cpuinfo") // without it, the architecture has to do
-	return fmt.Sprintf("%s %q", runtime.GOARCH, cpuLine.FindAll(about, 3))
-})
-
-// newTrial begins the trial of a route, for pictures of a fitted size.
-func (d *detector) newTrial(r route, fitted image.Point) *trial {
-	// Both libraries have loaded, or there would be no such route.
-	version, _ := r.variant.Engine.Version()
-	reference, _ := inference.ONNXRuntime.Version()
-	return &trial{route: r, Verdict: Undecided, Key: trialKey{
-		Format: 1, Model: d.model.SHA256, Profile: d.profile.String(), Pictures: fitted.String(),
-		Shortcut: fmt.Sprint(r.variant), Runtime: version, Reference: reference, Device: cpuName(),
-	}}
-}
-
 func (t *trial) path() (string, error) {
-	dir, err := modelstore.CacheDir()
-	return filepath.Join(dir, "verdicts", fmt.Sprintf("%x.json", sha256.Sum256(fmt.Append(nil, t.Key)))), err
+	path, err := inference.CachePath("verdicts", t.Key)
+	return path + ".json", err
 }
 
-// recall is newTrial with what the cache has. What cannot be read is earned again.
+// recall returns the trial of a route as far as the cache has it. What cannot be read is earned again.
 func (d *detector) recall(r route, fitted image.Point) *trial {
-	t := d.newTrial(r, fitted)
+	t := &trial{route: r, Verdict: Undecided, Key: trialKey{
+		Format: 1, Shortcut: d.model.Identity(r.variant), Exact: d.model.Identity(inference.Exact),
+		Profile: d.profile.String(), Pictures: fitted.String(),
+	}}
 	path, err := t.path()
 	if err != nil {
 		return t

@@ -123,7 +123,7 @@ func (m *Model) load(variant Variant, l *loaded) error {
 	case len(m.External) > 0:
 		err = errors.New("a model with external weights runs on ONNX Runtime only")
 	default:
-		s, err = openvino.NewSession(data, string(variant.Precision), m.calls, len(outputs))
+		s, err = m.compile(variant, data, len(outputs))
 	}
 	if err == nil {
 		l.session, l.inputs = s, inputs

@@ -47,9 +47,10 @@ func (r *reader) fields(message []byte) iter.Seq[field] {
 			}
 			f := field{number: number, whole: rest[:size]}
 			_, _, tag := protowire.ConsumeTag(rest)
-			if kind == protowire.BytesType {
+			switch kind {
+			case protowire.BytesType:
 				f.bytes, _ = protowire.ConsumeBytes(rest[tag:])
-			} else if kind == protowire.VarintType {
+			case protowire.VarintType:
 				f.varint, _ = protowire.ConsumeVarint(rest[tag:])
 			}
 			if rest = rest[size:]; !yield(f) {

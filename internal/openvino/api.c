@@ -18,8 +18,7 @@ typedef struct {
 	X(void, ov_compiled_model_free, (void *)) \
 	X(int, ov_infer_request_set_input_tensor_by_index, (void *, size_t, void *)) \
 	X(int, ov_infer_request_get_output_tensor_by_index, (void *, size_t, void **)) \
-	X(int, ov_infer_request_start_async, (void *)) \
-	X(int, ov_infer_request_wait, (void *)) X(int, ov_infer_request_infer, (void *)) \
+	X(int, ov_infer_request_infer, (void *)) \
 	X(void, ov_infer_request_free, (void *)) \
 	X(int, ov_tensor_create_from_host_ptr, (int, fl_ov_shape, void *, void **)) \
 	X(int, ov_tensor_get_element_type, (void *, int *)) \
@@ -55,15 +54,15 @@ char *fl_ov_load(const char *library, const char **version) {
 	return error ? error : check(ov_core_create(&core));
 }
 
-char *fl_ov_compile(const char *text, size_t size, const char *precision, const char *streams, void **compiled) {
+char *fl_ov_compile(const char *text, size_t size, const char *precision, const char *streams, const char *cache, void **compiled) {
 	void *model;
 	char *error = check(ov_core_read_model_from_memory_buffer(core, text, size, NULL, &model));
 	if (error)
 		return error;
 	// As many threads as streams: each call then has one thread, and nothing spins.
-	error = check(ov_core_compile_model(core, model, "CPU", 10, compiled,
+	error = check(ov_core_compile_model(core, model, "CPU", 12, compiled,
 		"INFERENCE_PRECISION_HINT", precision, "NUM_STREAMS", streams, "INFERENCE_NUM_THREADS", streams,
-		"ENABLE_CPU_PINNING", "NO", "ENABLE_HYPER_THREADING", "YES"));
+		"ENABLE_CPU_PINNING", "NO", "ENABLE_HYPER_THREADING", "YES", "CACHE_DIR", cache));
 	ov_model_free(model);
 	return error;
 }
@@ -82,10 +81,8 @@ char *fl_ov_set_input(void *request, size_t index, int element, int64_t rank, in
 	return error;
 }
 
-char *fl_ov_infer(void *request) { return check(ov_infer_request_infer(request));
-	char *error = check(ov_infer_request_start_async(request));
-	return error ? error : check(ov_infer_request_wait(request));
-}
+// The call runs on the caller's thread, to which OpenVINO ties one of its streams.
+char *fl_ov_infer(void *request) { return check(ov_infer_request_infer(request)); }
 
 char *fl_ov_get_output(void *request, size_t index, int *element, int64_t *rank, int64_t *dims, void **data) {
 	void *tensor;

@@ -11,7 +11,7 @@ typedef struct {
 
 // Each of these returns NULL, or a message for the caller to free.
 char *fl_ov_load(const char *library, const char **version);
-char *fl_ov_compile(const char *model, size_t size, const char *precision, const char *streams, void **compiled);
+char *fl_ov_compile(const char *model, size_t size, const char *precision, const char *streams, const char *cache, void **compiled);
 char *fl_ov_new_request(void *compiled, void **request);
 char *fl_ov_set_input(void *request, size_t index, int element, int64_t rank, int64_t *dims, void *data);
 char *fl_ov_infer(void *request);

@@ -60,19 +60,30 @@ type Session struct {
 	closed bool
 }
 
-// NewSession compiles an ONNX model, in the precision "f32" or "bf16", for that many calls at once.
-func NewSession(model []byte, precision string, calls, outputs int) (*Session, error) {
+// Settings say how a model is compiled.
+type Settings struct {
+	// Precision is "f32" or "bf16".
+	Precision string
+	// Calls is how many threads may run it at once, and Outputs how many outputs it has.
+	Calls, Outputs int
+	// CacheDir, if set, is where its compiled form is kept.
+	CacheDir string
+}
+
+// NewSession compiles an ONNX model.
+func NewSession(model []byte, settings Settings) (*Session, error) {
 	if _, err := Load(); err != nil {
 		return nil, err
 	}
-	hint, streams := C.CString(precision), C.CString(strconv.Itoa(calls))
+	hint, streams, cache := C.CString(settings.Precision), C.CString(strconv.Itoa(settings.Calls)), C.CString(settings.CacheDir)
+	defer C.free(unsafe.Pointer(cache))
 	defer C.free(unsafe.Pointer(hint))
 	defer C.free(unsafe.Pointer(streams))
 	var compiled unsafe.Pointer
-	if err := check(C.fl_ov_compile((*C.char)(unsafe.Pointer(&model[0])), C.size_t(len(model)), hint, streams, &compiled)); err != nil {
+	if err := check(C.fl_ov_compile((*C.char)(unsafe.Pointer(&model[0])), C.size_t(len(model)), hint, streams, cache, &compiled)); err != nil {
 		return nil, err
 	}
-	return &Session{compiled: compiled, outputs: outputs}, nil
+	return &Session{compiled: compiled, outputs: settings.Outputs}, nil
 }
 
 // Run returns the outputs in OpenVINO's own memory. The caller releases them.
