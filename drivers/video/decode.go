@@ -53,12 +53,13 @@ func (d *decode) Start(st *stream.Stream) (flowunit.Processor, error) {
 type decoding struct {
 	unit     *decode
 	threads  int
+	codec    *ffmpeg.Codec
 	decoder  *ffmpeg.Decoder
 	timeline timeline
 	skipper  *skipper // nil when every packet is decoded
 
-	damaged     int
-	firstDamage error
+	sent, damaged int
+	firstDamage   error
 }
 
 func (s *decoding) Process(item flowunit.Item) error {
@@ -71,7 +72,7 @@ func (s *decoding) Process(item flowunit.Item) error {
 		if s.decoder, err = ffmpeg.NewDecoder(packet.Codec, s.threads, s.unit.node.Device); err != nil {
 			return flowunit.Fatal(err)
 		}
-		s.timeline.frameTime = packet.Codec.FrameTime()
+		s.codec, s.timeline.frameTime = packet.Codec, packet.Codec.FrameTime()
 		if s.unit.FPS > 0 && packet.Codec.PacketIsFrame() {
 			s.skipper = newSkipper(s)
 		}
@@ -86,6 +87,9 @@ func (s *decoding) Process(item flowunit.Item) error {
 func (s *decoding) decode(item flowunit.Item, packet *ffmpeg.Packet, wanted bool) error {
 	// A decoder with threads reports the errors of earlier packets late, and has more frames behind them.
 	const mostErrors = 64
+	if packet != nil {
+		s.sent++
+	}
 	if err := s.tolerate(s.decoder.Send(packet, wanted)); err != nil {
 		return err
 	}
@@ -149,8 +153,10 @@ func (s *decoding) End(item flowunit.Item) error {
 		err = s.decode(item, nil, true)
 	}
 	item.SetStamp(s.timeline.frames, s.timeline.end)
+	s.unit.node.Log.Debug("decoded", "source", item.Source().Name, "frames", s.timeline.frames, "packets", s.sent, "threads", s.threads)
 	switch {
 	case err != nil || item.Err() != nil:
+	case s.timeline.frames == 0 && s.codec.Truncated(): // the source has named the cause
 	case s.timeline.frames == 0 && s.firstDamage != nil:
 		err = fmt.Errorf("not a video or a picture that can be decoded: %w", s.firstDamage)
 	case s.timeline.frames == 0:

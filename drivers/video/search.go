@@ -90,12 +90,25 @@ func withoutSecrets(address string) string {
 	return scheme + "://" + parsed.Host
 }
 
+// splitPattern takes the folders that exist literally, so that their names may hold brackets.
+func splitPattern(pattern string) (root, rest string) {
+	pattern = filepath.Clean(pattern)
+	for root = filepath.Dir(pattern); root != filepath.Dir(root); root = filepath.Dir(root) {
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
+			break
+		}
+	}
+	rest, _ = filepath.Rel(root, pattern) // root is a beginning of pattern
+	return root, rest
+}
+
 func (s *searcher) glob(pattern string) {
-	matches, err := doublestar.FilepathGlob(pattern, doublestar.WithNoFollow(), doublestar.WithNoHidden())
+	root, rest := splitPattern(pattern)
+	matches, err := doublestar.Glob(os.DirFS(root), rest, doublestar.WithNoFollow(), doublestar.WithNoHidden())
 	slices.Sort(matches)
-	root, _ := doublestar.SplitPattern(filepath.Clean(pattern))
 	count := 0
 	for _, match := range matches {
+		match = filepath.Join(root, match)
 		info, statErr := os.Stat(match)
 		switch {
 		case isOurs(match) || s.inOutputFolder(match, root):

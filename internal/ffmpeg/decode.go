@@ -103,7 +103,7 @@ func decodeError(s status) error {
 // Restart makes a drained decoder ready for a key frame.
 func (d *Decoder) Restart() { C.avcodec_flush_buffers(d.context) }
 
-// Take returns the frame last received. Planar video stays in the decoder's memory; the rest becomes planar RGB.
+// Take returns the frame last received. Planar video stays in the decoder's memory; the rest is converted.
 func (d *Decoder) Take() (*media.Frame, error) {
 	native := d.next
 	width, height := int(native.width), int(native.height)
@@ -123,7 +123,7 @@ func (d *Decoder) Take() (*media.Frame, error) {
 		}
 	} else {
 		var err error
-		if frame, err = d.scaler.toRGB(d.host, native); err != nil {
+		if frame, err = d.scaler.toPlanar(d.host, native); err != nil {
 			return nil, err
 		}
 	}

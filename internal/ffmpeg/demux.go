@@ -25,6 +25,7 @@ type Demuxer struct {
 	Duration  time.Duration
 	FrameRate float64
 
+	path    string
 	format  *C.AVFormatContext
 	video   *C.AVStream
 	codec   *Codec
@@ -39,7 +40,7 @@ type Demuxer struct {
 
 // OpenFile opens a regular file. Whatever its name or content says, only local files are read.
 func OpenFile(path string) (*Demuxer, error) {
-	return new(Demuxer).open("file:"+path, "file")
+	return (&Demuxer{path: path}).open("file:"+path, "file")
 }
 
 // OpenPipe reads from a file that cannot seek, and gives up when ctx ends. The caller keeps the file open.
@@ -97,9 +98,15 @@ func (d *Demuxer) formatName() string { return C.GoString(d.format.iformat.name)
 
 func (d *Demuxer) streams() []*C.AVStream { return unsafe.Slice(d.format.streams, d.format.nb_streams) }
 
-// probe decodes a little to learn what the header leaves out. A picture would be decoded twice, so it is spared.
+func (d *Demuxer) isPicture() bool {
+	name := d.formatName()
+	return name == "image2" || strings.HasSuffix(name, "_pipe")
+}
+
+// probe decodes a little to learn what the header leaves out. A picture would be decoded twice, so
+// it is spared, except in a pipe: there only the parser that probing sets up can find its end.
 func (d *Demuxer) probe() error {
-	if name := d.formatName(); name == "image2" || strings.HasSuffix(name, "_pipe") {
+	if d.isPicture() && d.pipe == nil {
 		return nil
 	}
 	options := make([]*C.AVDictionary, d.format.nb_streams+1)
@@ -107,7 +114,11 @@ func (d *Demuxer) probe() error {
 		options[i] = dictionary("max_pixels", strconv.Itoa(media.MaxPixels))
 		defer C.av_dict_free(&options[i])
 	}
-	return call(func() C.int { return C.avformat_find_stream_info(d.format, &options[0]) }).err()
+	probed := call(func() C.int { return C.avformat_find_stream_info(d.format, &options[0]) })
+	if probed.code == C.AVERROR_INVALIDDATA {
+		return fmt.Errorf("not a video or a picture: %w", probed)
+	}
+	return probed.err()
 }
 
 func (d *Demuxer) chooseVideo() error {
@@ -163,6 +174,7 @@ func (d *Demuxer) Read() (*media.Packet, error) {
 	}
 	d.packets++
 	d.suspect = p.native.flags&C.AV_PKT_FLAG_CORRUPT != 0 || d.suspect && d.format.pb != nil && d.format.pb.eof_reached != 0
+	d.suspect = d.suspect || d.isPicture() && cutPicture(p.data())
 	d.end = max(d.end, max(p.PTS(), p.DTS()))
 	return &media.Packet{Data: p.data(), Native: p}, nil
 }
@@ -185,6 +197,9 @@ func (d *Demuxer) explainEnd(read status) error {
 	case read.code != C.AVERROR_EOF && !atEnd && !d.suspect:
 		return fmt.Errorf("cannot read past %.1f s: %w", d.position(), read)
 	case cut:
+		if d.codec.truncated.Store(true); d.isPicture() && d.packets == 1 {
+			return fmt.Errorf("%w: the picture has no end", media.ErrTruncated)
+		}
 		return fmt.Errorf("%w: its video stops at %.1f s", media.ErrTruncated, d.position())
 	}
 	return io.EOF
@@ -194,22 +209,14 @@ func (d *Demuxer) position() float64 {
 	return (d.end - max(0, duration(d.video.start_time, d.video.time_base))).Seconds()
 }
 
-// promisesMore reports whether the container tells of video that the file does not hold.
+// promisesMore reports whether the container tells of data that the file does not hold.
 func (d *Demuxer) promisesMore(size int64) bool {
 	if n := C.avformat_index_get_entries_count(d.video); n > 0 && size > 0 {
 		if last := C.avformat_index_get_entry(d.video, n-1); int64(last.pos) >= size {
 			return true
 		}
 	}
-	switch d.formatName() {
-	case "avi": // its index is at the end, but the header has the length
-		return duration(d.video.nb_frames, d.video.time_base)-d.end > time.Second+2*duration(1, d.video.time_base)
-	case "mpegts":
-		var packet C.int64_t
-		C.av_opt_get_int(unsafe.Pointer(d.format), cString("ts_packetsize"), C.AV_OPT_SEARCH_CHILDREN, &packet)
-		return size > 0 && packet > 0 && size%int64(packet) != 0
-	}
-	return false
+	return d.pipe == nil && endsMidway(d.path, d.formatName())
 }
 
 // Close frees the demuxer. Its packets stay valid.

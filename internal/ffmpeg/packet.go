@@ -6,6 +6,7 @@ import "C"
 import (
 	"bytes"
 	"runtime"
+	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -16,7 +17,11 @@ type Codec struct {
 	timeBase    C.AVRational
 	frameRate   float64
 	pixelAspect float64 // the container's, which overrides the codec's
+	truncated   atomic.Bool
 }
+
+// Truncated reports whether the stream's demuxer has ended with an error that says so.
+func (c *Codec) Truncated() bool { return c.truncated.Load() }
 
 // FrameTime is the usual time between frames.
 func (c *Codec) FrameTime() time.Duration {

@@ -121,12 +121,18 @@ func (s *Scaler) scale(dst *media.Frame, part image.Rectangle, from *C.fl_pictur
 	return nil
 }
 
-func (s *Scaler) toRGB(host device.Device, native *C.AVFrame) (*media.Frame, error) {
-	frame, err := media.NewFrame(host, int(native.width), int(native.height), media.Format{Depth: 8, Matrix: media.RGB, FullRange: true})
+// toPlanar makes 8-bit planes. Packed YUV, as webcams give it, is only unpacked; the rest becomes RGB.
+func (s *Scaler) toPlanar(host device.Device, native *C.AVFrame) (*media.Frame, error) {
+	format, _, _ := formatOf(native)
+	planar := format
+	if about := C.av_pix_fmt_desc_get(C.enum_AVPixelFormat(native.format)); about.nb_components < 3 || about.flags&C.AV_PIX_FMT_FLAG_XYZ != 0 {
+		planar = media.Format{Matrix: media.RGB, FullRange: true}
+	}
+	planar.Depth = 8
+	frame, err := media.NewFrame(host, int(native.width), int(native.height), planar)
 	if err != nil {
 		return nil, err
 	}
-	format, _, _ := formatOf(native)
 	from := &C.fl_picture{
 		data: [4]*C.uint8_t(native.data[:4]), stride: [4]C.int(native.linesize[:4]), width: native.width, height: native.height,
 		format: native.format, matrix: C.int(colorSpaces[format.Matrix]), full_range: flag(format.FullRange),
