@@ -79,20 +79,24 @@ type canvas struct {
 	err    error
 }
 
-// Light colours, so that black text can be read on each.
+// Light colours, so that black text can be read on each. With nine, no vehicle or furniture of COCO looks like a person.
 var palette = []color.RGBA{
 	{R: 80, G: 230, B: 120}, {R: 255, G: 190, B: 60}, {R: 90, G: 200, B: 255}, {R: 255, G: 130, B: 170},
 	{R: 240, G: 240, B: 90}, {R: 190, G: 160, B: 255}, {R: 90, G: 235, B: 220}, {R: 255, G: 150, B: 110},
+	{R: 215, G: 215, B: 215},
 }
 
 func (c *canvas) object(object media.Object) {
 	const font = gocv.FontHersheySimplex
 	long := float64(max(c.size.X, c.size.Y))
-	line, scale := 2*max(1, int(long/1400)), max(0.4, long/2600)
+	line, scale := 2*max(1, int(math.Round(long/1200))), max(0.33, long/2500)
 	weight := max(1, int(math.Round(scale*2)))
 	colour := palette[uint(object.Class)%uint(len(palette))]
 
-	b := object.Box
+	b := object.Box.Clip(c.size.X, c.size.Y)
+	if b.Empty() {
+		return
+	}
 	box := image.Rect(int(b.Left), int(b.Top), int(b.Left+b.Width), int(b.Top+b.Height))
 	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Max.X, box.Min.Y+line), colour)
 	c.fill(image.Rect(box.Min.X, box.Max.Y-line, box.Max.X, box.Max.Y), colour)
@@ -105,8 +109,15 @@ func (c *canvas) object(object media.Object) {
 	}
 	text := fmt.Sprintf("%s %.2f", name, object.Score)
 	extent, descent := gocv.GetTextSizeWithBaseline(text, font, scale, weight)
+	if extent.X > 3*box.Dx() { // so long a label would hide the neighbours
+		text = name
+		extent, descent = gocv.GetTextSizeWithBaseline(text, font, scale, weight)
+	}
 	size := extent.Add(image.Pt(2*line+2, descent+line+2))
 	corner := image.Pt(max(0, min(box.Min.X, c.size.X-size.X)), max(0, box.Min.Y-size.Y))
+	if box.Min.Y < size.Y && box.Dy() < 3*size.Y { // with no room above, it would hide a small object
+		corner.Y = max(0, min(box.Max.Y, c.size.Y-size.Y))
+	}
 	c.fill(image.Rectangle{corner, corner.Add(size)}, colour)
 	black := c.levels(color.RGBA{})[0]
 	c.note(gocv.PutTextWithParams(&c.planes[0], text, corner.Add(image.Pt(line+1, extent.Y+line+1)), font, scale, black, weight, gocv.LineAA, false))
