@@ -45,7 +45,7 @@ func (f *folder) plan(plan flowunit.Plan) (have []*stream.Stream, err error) {
 	}
 	f.outputs = make(map[*stream.Stream]planned, len(plan.Streams))
 	var inTheWay []string
-	for i, name := range outputNames(plan.Streams) {
+	for i, name := range outputNames(plan.Streams, f.ending) {
 		st, final := plan.Streams[i], f.final(name)
 		for _, path := range []string{final, f.part(name)} {
 			if err := f.node.Files.Claim(f.node.Name, path); err != nil {

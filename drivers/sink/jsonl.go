@@ -3,9 +3,11 @@ package sink
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
@@ -68,7 +70,7 @@ func (l *lines) Process(item flowunit.Item) (err error) {
 		return err
 	}
 	u, out := l.unit, &l.own
-	l.format(item.Stamp(), u.Objects.Get(item))
+	l.line = l.format(item.Stamp(), u.Objects.Get(item))
 	if u.target.folder == nil {
 		u.mu.Lock()
 		defer u.mu.Unlock()
@@ -84,7 +86,7 @@ func (l *lines) Process(item flowunit.Item) (err error) {
 	return flowunit.Fatal(cannotWrite((*out).Name(), err))
 }
 
-func (l *lines) format(stamp stream.Stamp, objects *media.Objects) {
+func (l *lines) format(stamp stream.Stamp, objects *media.Objects) []byte {
 	b := l.text(append(l.line[:0], `{"source":`...), l.stream.Name)
 	b = strconv.AppendInt(append(b, `,"frame":`...), stamp.Frame, 10)
 	b = number(append(b, `,"pts":`...), stamp.Time.Seconds(), 1e6)
@@ -107,7 +109,7 @@ func (l *lines) format(stamp stream.Stamp, objects *media.Objects) {
 		}
 		b = append(b, "]}"...)
 	}
-	l.line = append(b, "]}\n"...)
+	return append(b, "]}\n"...)
 }
 
 // number rounds to the nearest 1/steps.
@@ -122,12 +124,27 @@ func (l *lines) text(b []byte, text string) []byte {
 	const mostKept = 1000
 	quoted, ok := l.quoted[text]
 	if !ok {
-		quoted, _ = json.Marshal(text) // any string can be
+		quoted, _ = json.Marshal(spelledOut(text)) // any string can be
 		if len(l.quoted) < mostKept {
 			l.quoted[text] = quoted
 		}
 	}
 	return append(b, quoted...)
+}
+
+// spelledOut writes bytes that are not UTF-8 as \xNN. JSON would make them all one character, and two names the same.
+func spelledOut(text string) string {
+	var b []byte
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 {
+			b = fmt.Appendf(b, `\x%02x`, text[0])
+		} else {
+			b = append(b, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return string(b)
 }
 
 func (l *lines) End(item flowunit.Item) (err error) {

@@ -26,7 +26,7 @@ func pathOf(st *stream.Stream) string {
 // outputNames names each stream's output: its path below the sources' common
 // parent, without its ending. Where those would collide the ending stays, and
 // after that they are numbered. Case is ignored, as some file systems do.
-func outputNames(streams []*stream.Stream) []string {
+func outputNames(streams []*stream.Stream, ending string) []string {
 	full := make([]string, len(streams))
 	parent := ""
 	for i, st := range streams {
@@ -55,8 +55,15 @@ func outputNames(streams []*stream.Stream) []string {
 		uses[strings.ToLower(names[i])]++
 	}
 	taken, numbered := map[string]bool{}, map[string]int{}
+	for _, name := range names { // a folder may be named like an output
+		for dir := filepath.Dir(strings.ToLower(name)); dir != "."; dir = filepath.Dir(dir) {
+			if stem, ok := strings.CutSuffix(dir, ending); ok {
+				taken[strings.TrimSuffix(stem, partMark)] = true
+			}
+		}
+	}
 	for i, name := range names {
-		if _, base := filepath.Split(name); base == "" || uses[strings.ToLower(name)] > 1 || isPartName(name) {
+		if _, base := filepath.Split(name); base == "" || uses[strings.ToLower(name)] > 1 || taken[strings.ToLower(name)] || isPartName(name) {
 			name = full[i]
 		}
 		for stem := name; taken[strings.ToLower(name)] || isPartName(name); {

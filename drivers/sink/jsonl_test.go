@@ -1,0 +1,76 @@
+package sink_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"path/filepath"
+	"testing"
+
+	"github.com/frameloom/frameloom/internal/fixture"
+	"github.com/frameloom/frameloom/internal/videotest"
+	"github.com/frameloom/frameloom/media"
+)
+
+func TestLineFormat(t *testing.T) {
+	inFolderWith(t, "door.mp4")
+	person := media.Object{Label: "person", Score: 0.91, Box: media.Box{Left: 12.5, Top: 20, Width: 96.2, Height: 40.8}}
+	job{sources: []string{"door.mp4"}, lines: "out.jsonl", fps: 10, objects: []media.Object{person}}.run(t).Clean(t)
+	const rest = `"width":128,"height":96,"objects":[{"label":"person","class":0,"score":0.91,"box":[12.5,20,96.2,40.8]}]}` + "\n"
+	want := `{"source":"door.mp4","frame":0,"pts":0,` + rest + `{"source":"door.mp4","frame":3,"pts":0.12,` + rest
+	if got := string(fixture.Read(t, "out.jsonl")); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	job{sources: []string{"door.mp4"}, lines: "none.jsonl", fps: 1}.run(t).Clean(t)
+	if got := string(fixture.Read(t, "none.jsonl")); got != `{"source":"door.mp4","frame":0,"pts":0,"width":128,"height":96,"objects":[]}`+"\n" {
+		t.Errorf("with no objects: %s", got)
+	}
+}
+
+func TestLinesAreJSONWhateverTheNames(t *testing.T) {
+	names := []string{`"quoted".mp4`, `back\slash.mp4`, "new\nline\x01.mp4", "人\u2028<&>.mp4", "\xff.mp4", "\xfe.mp4", "%s.mp4"}
+	inFolderWith(t, names...)
+	var objects []media.Object
+	for _, name := range names {
+		objects = append(objects, media.Object{Label: name, Score: float32(math.NaN()), Box: media.Box{Width: float32(math.Inf(1))}})
+	}
+	job{sources: names, lines: "out.jsonl", objects: objects}.run(t).Clean(t)
+	next := map[string]int{}
+	for text := range bytes.Lines(fixture.Read(t, "out.jsonl")) {
+		var line struct {
+			Source  string
+			Frame   int
+			Objects []struct{ Label string }
+		}
+		if err := json.Unmarshal(text, &line); err != nil {
+			t.Fatalf("%v: %s", err, text)
+		}
+		if line.Frame != next[line.Source] {
+			t.Fatalf("%q has frame %d where %d is due", line.Source, line.Frame, next[line.Source])
+		}
+		next[line.Source]++
+		for i, name := range names[:4] {
+			if line.Objects[i].Label != name {
+				t.Fatalf("the label %q became %q", name, line.Objects[i].Label)
+			}
+		}
+	}
+	for _, name := range append(names[:4:4], `\xff.mp4`, `\xfe.mp4`) {
+		if next[name] != 5 {
+			t.Errorf("%q has %d lines, want 5", name, next[name])
+		}
+	}
+}
+
+func TestATruncatedSourceStillGetsItsOutputs(t *testing.T) {
+	content := fixture.Read(t, videotest.Clip(t, "a.mkv", videotest.Moving+"-t 2"))
+	t.Chdir(t.TempDir())
+	fixture.Write(t, "a.mkv", content[:len(content)/2])
+	if got := (job{sources: []string{"a.mkv"}, lines: "out/", video: "out/"}).run(t); len(got.Errors) != 1 {
+		t.Errorf("the errors are %v, want one", got.Errors)
+	}
+	times, _ := videotest.Times(t, filepath.Join("out", "a.mp4"))
+	if lines := bytes.Count(fixture.Read(t, "out/a.jsonl"), []byte("\n")); lines != len(times) {
+		t.Errorf("%d lines and %d frames", lines, len(times))
+	}
+}
