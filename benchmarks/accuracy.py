@@ -22,8 +22,8 @@ class Box(NamedTuple):
     crowd: bool = False
 
 
-def boxes(command: Command) -> list[Box]:
-    lines = [json.loads(line) for line in run(command).lines]
+def boxes(command: Command, cache: Path | None = None) -> list[Box]:
+    lines = [json.loads(line) for line in run(command, cache).lines]
     return [
         Box(f"{Path(line['source']).name} {line['frame']}", found["class"], found["box"], found["score"])
         for line in lines
@@ -82,19 +82,17 @@ def main() -> None:
         work = Path(folder)
         prepare(work)
         camera, pedestrians = camera_clip(work), DATA / "video/pedestrians.avi"
-        # Let it earn its shortcuts for 16:9 and 4:3 pictures first, or this would measure the exact path.
-        run([*DETECT, camera, pedestrians])
+        run([*DETECT, camera, pedestrians])  # earns the shortcuts for 16:9 and 4:3 pictures
         met = []
-        table("AP50 at conf 0.05", "Python", "Frameloom", "`--exact`", "Target")
+        table("AP50 at conf 0.05", "Python", "First run", "With shortcuts earned", "`--exact`", "Target")
         pictures = sorted((DATA / "coco/images").iterdir())
-        for name, sources, labels in [
-            ("pedestrians", [pedestrians], pedestrian_labels()),
-            ("COCO, 50 pictures", pictures, coco_labels()),
-        ]:
-            commands: list[Command] = [PEER, DETECT, [*DETECT, "--exact"]]
-            scores = [ap50(boxes([*command, "--conf", "0.05", *sources]), labels) for command in commands]
-            met.append(abs(scores[0] - scores[1]) <= AP_WITHIN)
-            row(name, *[f"{score:.3f}" for score in scores], judged(f"within {AP_WITHIN}", met[-1]))
+        sets = {"pedestrians": ([pedestrians], pedestrian_labels()), "COCO, 50 pictures": (pictures, coco_labels())}
+        for name, (sources, labels) in sets.items():
+            paths: list[tuple[Command, Path | None]]
+            paths = [(PEER, None), (DETECT, work / name), (DETECT, None), ([*DETECT, "--exact"], None)]
+            scores = [ap50(boxes([*command, "--conf", "0.05", *sources], cache), labels) for command, cache in paths]
+            met.append(min(scores) >= scores[0] - AP_WITHIN)
+            row(name, *[f"{score:.3f}" for score in scores], judged(f"at most {AP_WITHIN} lower", met[-1]))
 
         table("Python's boxes above 0.5", "Found at IoU 0.8", "Target")
         hits = matches([box for box in boxes([*PEER, camera]) if box.score > 0.5], boxes([*DETECT, camera]), 0.8)
