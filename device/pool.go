@@ -70,6 +70,10 @@ func (p *Pool) put(block Memory) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.inUse -= int64(block.Size)
+	if block.Size > p.MaxIdle {
+		p.free(block)
+		return
+	}
 	if p.idleBytes+block.Size > p.MaxIdle {
 		// Start afresh, or sizes that nobody asks for any more would keep the room.
 		p.dropIdle()
@@ -84,12 +88,16 @@ func (p *Pool) put(block Memory) {
 func (p *Pool) dropIdle() {
 	for _, blocks := range p.idle {
 		for _, block := range blocks {
-			if p.Free != nil {
-				p.Free(block)
-			}
+			p.free(block)
 		}
 	}
 	p.idle, p.idleBytes = nil, 0
+}
+
+func (p *Pool) free(block Memory) {
+	if p.Free != nil {
+		p.Free(block)
+	}
 }
 
 // sizeClass rounds up by at most an eighth, so that similar sizes share blocks.
