@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -50,6 +51,12 @@ var (
 // NewBuffer takes ownership of payload. If that is a [device.Releaser], it is
 // released with the last handle. ready, which may be nil, says when a device has finished writing it.
 func NewBuffer(payload any, ready device.Event) Buffer {
+	if _, ok := payload.(device.Releaser); ok {
+		// Its Release would panic later, where no unit can be blamed.
+		if value := reflect.ValueOf(payload); value.Kind() == reflect.Pointer && value.IsNil() {
+			panic(fmt.Errorf("a nil %T cannot be a payload", payload))
+		}
+	}
 	c := cells.Get().(*cell)
 	c.original = replica{payload: payload, ready: ready}
 	if movable, ok := payload.(device.Payload); ok {
@@ -169,7 +176,13 @@ func (b Buffer) Writable(ctx context.Context) (Buffer, error) {
 	if !ok {
 		return b, fmt.Errorf("a %T cannot be made writable: copy it instead", h.view)
 	}
-	if h.cell.holders.Load() == 1 && len(h.cell.copies) == 0 && !payload.ReadOnly() {
+	if ready := h.cell.original.ready; ready != nil { // an input that is never moved has not waited yet
+		if err := ready.Wait(ctx); err != nil {
+			return b, err
+		}
+	}
+	if h.cell.holders.Load() == 1 && !payload.ReadOnly() {
+		h.cell.keepOnly(payload.Device())
 		return b, nil
 	}
 	clone, ready, err := payload.CopyTo(payload.Device())
@@ -185,4 +198,23 @@ func (b Buffer) Writable(ctx context.Context) (Buffer, error) {
 	}
 	b.Release()
 	return own, nil
+}
+
+// keepOnly makes the replica on a device the original, and releases the others,
+// which a write would leave stale. Only a sole holder may call it.
+func (c *cell) keepOnly(on device.Device) {
+	for i := range c.copies {
+		r := &c.copies[i]
+		if r.device != on {
+			r.release()
+		}
+	}
+	for _, r := range c.copies {
+		if r.device == on {
+			c.original.release()
+			c.original = r
+		}
+	}
+	clear(c.copies)
+	c.copies = c.copies[:0]
 }

@@ -119,6 +119,13 @@ func Merge(a, b error) error {
 	case b == nil || errors.Is(a, b):
 		return a
 	}
+	// Part by part, or a series of joins would repeat an error exponentially often.
+	if joined, ok := b.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			a = Merge(a, part)
+		}
+		return a
+	}
 	return errors.Join(a, b)
 }
 

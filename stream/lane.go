@@ -90,8 +90,13 @@ func (l *Lane) match() {
 	tuple := l.ports[0].items.At(0).Header
 	tuple.Err = nil
 	ends, gaps, aligned := 0, 0, true
+	shortest := l.ports[0].items.At(0)
 	for i := range l.ports {
 		front := l.ports[i].items.At(0)
+		// A run of gaps has the stamp of its last, which may lie beyond this tuple.
+		if shortest.Kind == Gap && (front.Kind != Gap || front.Count < shortest.Count) {
+			shortest, tuple.Stamp = front, front.Stamp
+		}
 		tuple.Err = Merge(tuple.Err, front.Err)
 		aligned = aligned && front.Lineage == tuple.Lineage
 		switch front.Kind {
