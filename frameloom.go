@@ -46,6 +46,7 @@ type Observer[T any] struct {
 	// Item gets each value, which is read-only and valid for the call.
 	Item func(item flowunit.Item, value T)
 	// End is called last for each stream, with nil if that ran to its end.
+	// Once the run is cancelled, it is not called.
 	End func(source *stream.Stream, err error)
 }
 

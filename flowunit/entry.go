@@ -81,7 +81,8 @@ func (e *Entry) admit(tuple *stream.Tuple) *slot {
 		if e.targets[i] == nil {
 			continue
 		}
-		if err := buffer.MoveTo(e.node.Context, e.targets[i], e.copied); err != nil {
+		// A payload's CopyTo may be its author's code.
+		if err := e.guard(func() error { return buffer.MoveTo(e.node.Context, e.targets[i], e.copied) }); err != nil {
 			s.header.Kind, s.header.Err = stream.Failed, e.blame(s, err)
 			break
 		}

@@ -58,10 +58,15 @@ func (e *Entry) start(w *Work, s *slot) error {
 
 // blameUnlessStopped does not count it as a failure when a source gives up because the run stops.
 func (e *Entry) blameUnlessStopped(s *slot, err error) error {
-	if stopped := e.node.Closing.Err(); e.Kind == Source && stopped != nil && errors.Is(err, stopped) {
+	if e.gaveUp(err) {
 		return ErrClosed
 	}
 	return e.blame(s, err)
+}
+
+func (e *Entry) gaveUp(err error) bool {
+	stopped := e.node.Closing.Err()
+	return e.Kind == Source && stopped != nil && errors.Is(err, stopped)
 }
 
 // ErrClosed is the [Item.Err] at the end of a stream that was cut short because its run was closed.
@@ -71,12 +76,16 @@ func (e *Entry) step(w *Work, s *slot) error {
 	if s.called {
 		e.process(w.State.processor, s)
 	}
-	if e.Kind == Stream {
-		w.State.held.Push(s)
-		return e.emitFinished(w)
+	if e.Kind != Stream {
+		defer s.free()
+		return e.emitMany(w, s)
 	}
-	defer s.free()
-	return e.emitMany(w, s)
+	if isFatal(s.err) { // it must not wait its turn behind held items, while the unit is called on
+		defer s.free()
+		return stream.Merge(e.emitFinished(w), e.blame(s, s.err))
+	}
+	w.State.held.Push(s)
+	return e.emitFinished(w)
 }
 
 func (e *Entry) emitFinished(w *Work) error {
@@ -109,7 +118,7 @@ func (e *Entry) emitMany(w *Work, s *slot) error {
 		header.Err = s.header.Err
 	case e.Kind == Source && s.err == io.EOF: //nolint:errorlint // a wrapped EOF is a failure
 		return e.end(w, newSlot(&stream.Tuple{Header: stream.Header{Kind: stream.End, Lineage: stream.Lineage{Stream: s.header.Stream}, Stamp: s.header.Stamp}}))
-	case isFatal(s.err):
+	case isFatal(s.err) || e.gaveUp(s.err):
 		return e.blameUnlessStopped(s, s.err)
 	default:
 		header.Err = e.blame(s, s.err)
@@ -136,6 +145,9 @@ func (e *Entry) end(w *Work, s *slot) error {
 		err = e.emitFinished(w)
 		if open := w.State.held.Len(); failure == nil && err == nil && s.header.Err == nil && open > 0 {
 			failure = fmt.Errorf("a stream unit owes one result or one skip an item, but still held %d at the end", open)
+		}
+		if failure == nil && len(s.results) > 0 {
+			failure = errors.New("a stream unit owes one result or one skip an item, but gave a result for the end")
 		}
 	} else {
 		err = e.emitMany(w, s)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/frameloom/frameloom/internal/suggest"
+	"github.com/frameloom/frameloom/stream"
 )
 
 // Instance is one node's value of a unit.
@@ -62,16 +63,36 @@ func (in *Instance) Settings() string {
 	return text.String()
 }
 
-// Open calls the unit's open hook. Call Close whatever it returns.
+// Opened reports whether Open has been called.
+func (in *Instance) Opened() bool { return in.node != nil }
+
+// Open calls the unit's open hook, once. Call Close whatever it returns.
 func (in *Instance) Open(node *Node) error {
-	if in.node != nil {
-		return errors.New("a checked graph runs once; check it again for another run")
-	}
 	in.node, node.Tuning = node, in.Tuning
 	if opener, ok := in.Unit.(Opener); ok {
 		return in.guard(func() error { return opener.Open(node) })
 	}
 	return nil
+}
+
+// List returns the streams of an open source.
+func (in *Instance) List() (streams []*stream.Stream, err error) {
+	err = in.guard(func() (err error) {
+		streams, err = in.Unit.(Lister).List()
+		return err
+	})
+	return streams, err
+}
+
+// Plan returns the streams that an open sink already has: none, unless it is a [Planner].
+func (in *Instance) Plan(plan Plan) (have []*stream.Stream, err error) {
+	if planner, ok := in.Unit.(Planner); ok {
+		err = in.guard(func() (err error) {
+			have, err = planner.Plan(plan)
+			return err
+		})
+	}
+	return have, err
 }
 
 // Close calls the unit's close hook and gives back what the node shares.
@@ -81,7 +102,7 @@ func (in *Instance) Close() error {
 		errs = append(errs, in.guard(closer.Close))
 	}
 	for _, release := range slices.Backward(in.node.releases) {
-		errs = append(errs, release())
+		errs = append(errs, in.guard(release))
 	}
 	in.node.releases = nil
 	return errors.Join(errs...)

@@ -113,7 +113,7 @@ func (o *Option) assign(field reflect.Value, texts []Text, list bool) error {
 		return o.parse(field, texts[0])
 	}
 	// One text stands for a list with commas, unless a comma may be part of a file's name.
-	if !list && !o.Type.Elem().Implements(reflect.TypeFor[Locator]()) {
+	if !list && len(texts) == 1 && !o.Type.Elem().Implements(reflect.TypeFor[Locator]()) {
 		whole := texts[0].Value
 		texts = nil
 		for part := range strings.SplitSeq(whole, ",") {

@@ -22,6 +22,11 @@ type Port struct {
 	field []int
 }
 
+// Accepts reports whether an input takes values of a type: its own, or one that implements it.
+func (p Port) Accepts(t reflect.Type) bool {
+	return t == p.Type || p.Type.Kind() == reflect.Interface && t.Implements(p.Type)
+}
+
 // AnyDevice is the [Port.Device] of an input whose payload is not moved.
 const AnyDevice device.Kind = "any"
 
@@ -78,7 +83,10 @@ func (p In[T]) Keep(item Item) Kept[T] { return Kept[T]{item.input(p.index).Shar
 type Kept[T any] struct{ buffer stream.Buffer }
 
 // Get returns the value. After Release, it fails the stream.
-func (k Kept[T]) Get() T { return k.buffer.Payload().(T) }
+func (k Kept[T]) Get() T {
+	value, _ := k.buffer.Payload().(T) // a nil interface is zero
+	return value
+}
 
 // Release ends the handle. Releasing the zero value does nothing.
 func (k Kept[T]) Release() { k.buffer.Release() }

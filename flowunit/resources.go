@@ -18,10 +18,9 @@ type resourceKey struct {
 }
 
 type resource struct {
-	users int
-	once  sync.Once
-	value io.Closer
-	err   error
+	users   int
+	opening sync.Mutex
+	value   io.Closer
 }
 
 // Share returns the engine's T under a comparable key, calling open if nobody
@@ -29,10 +28,15 @@ type resource struct {
 func Share[T io.Closer](node *Node, key any, open func() (T, error)) (T, error) {
 	all, id := node.Resources, resourceKey{reflect.TypeFor[T](), key}
 	r := all.acquire(id)
-	r.once.Do(func() { r.value, r.err = open() })
 	node.releases = append(node.releases, func() error { return all.release(id) })
-	if r.err != nil {
-		return *new(T), r.err
+	r.opening.Lock()
+	defer r.opening.Unlock()
+	if r.value == nil { // a failure is not remembered: the next node tries for itself
+		value, err := open()
+		if err != nil {
+			return *new(T), err
+		}
+		r.value = value
 	}
 	return r.value.(T), nil
 }
@@ -59,7 +63,7 @@ func (all *Resources) release(id resourceKey) error {
 		delete(all.held, id)
 	}
 	all.mu.Unlock()
-	if !last || r.err != nil || r.value == nil {
+	if !last || r.value == nil {
 		return nil
 	}
 	return r.value.Close()

@@ -48,6 +48,9 @@ type edge struct {
 	limit    int
 }
 
+// isSink reports whether streams are run for this entry point's sake.
+func (e *entry) isSink() bool { return len(e.step.Outputs) == 0 && !e.step.Observer }
+
 // offer puts the entry point up for a call if it has a ready lane and a free slot.
 func (e *entry) offer(now time.Time) {
 	engine := e.run.engine
@@ -100,7 +103,7 @@ func (e *entry) take(worker int, now time.Time) *call {
 	}
 	if e.stopTimer != nil {
 		e.stopTimer()
-		e.stopTimer, e.overdue = nil, false
+		e.stopTimer = nil
 		e.timers++
 	}
 	c := reuse(&e.spare)
@@ -117,6 +120,7 @@ func (e *entry) take(worker int, now time.Time) *call {
 			l.flow.settle(now)
 		}
 	}
+	e.overdue = e.overdue && e.lanes.Len() > 0 // what is left behind has had its wait
 	if len(c.parts) == 0 {
 		e.spare = append(e.spare, c)
 		e.inFlight--

@@ -24,7 +24,8 @@ type source struct {
 // admit starts streams while there are places. A stream keeps its place until
 // every node has finished with it, which bounds memory however many there are.
 func (s *source) admit(now time.Time) {
-	for len(s.pending) > 0 && len(s.flows) < s.most {
+	closing := s.entries[0].run.closing
+	for len(s.pending) > 0 && len(s.flows) < s.most && closing.Err() == nil {
 		f := &flow{source: s, stream: s.pending[0], lanes: make([]lane, len(s.entries))}
 		s.pending[0], s.pending = nil, s.pending[1:]
 		for i, e := range s.entries {
@@ -107,7 +108,7 @@ func (f *flow) arrived(l *lane, header *stream.Header, now time.Time) {
 	if header.Err != nil {
 		stream.Report(header.Err, l.entry.run.report)
 	}
-	if len(l.entry.step.Outputs) > 0 || l.entry.step.Observer || header.Kind == stream.Start || header.Kind == stream.End {
+	if !l.entry.isSink() || header.Kind == stream.Start || header.Kind == stream.End {
 		return
 	}
 	l.frames = header.Frame + 1

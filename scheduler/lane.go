@@ -93,21 +93,25 @@ func (l *lane) send(out *flowunit.Emission, now time.Time) {
 			l.flow.stop(out.Err, now)
 		}
 	}
-	// The first consumer gets the producer's handle, so that a sole consumer may write in place.
-	delivered := false
+	// A join may release a handle as soon as it is pushed, so the producer's own goes last.
+	var last *edge
 	for _, ed := range l.entry.out {
 		if out.Port != flowunit.AllPorts && out.Port != ed.output {
 			continue
 		}
-		item := out.Item
-		if delivered && !item.Buffer.IsZero() {
-			item.Buffer = item.Buffer.Share()
+		if last != nil {
+			shared := out.Item
+			if !shared.Buffer.IsZero() {
+				shared.Buffer = shared.Buffer.Share()
+			}
+			l.flow.lanes[last.to.index].Push(last.port, shared)
 		}
-		l.flow.lanes[ed.to.index].Push(ed.port, item)
-		delivered = true
+		last = ed
 	}
-	if !delivered {
+	if last == nil {
 		out.Buffer.Release()
 		l.flow.arrived(l, &out.Header, now)
+		return
 	}
+	l.flow.lanes[last.to.index].Push(last.port, out.Item)
 }

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -28,6 +29,9 @@ const mostWaiting = 64
 func (r *Run) open(plan *graphs.Plan) error {
 	files := &flowunit.Files{}
 	entries := map[*graphs.Step]*entry{}
+	if slices.ContainsFunc(plan.Steps, (*graphs.Step).Opened) {
+		return errors.New("a checked graph runs once; check it again for another run")
+	}
 	for _, step := range plan.Steps {
 		e, err := r.openStep(step, files)
 		if err != nil {
@@ -38,7 +42,7 @@ func (r *Run) open(plan *graphs.Plan) error {
 	}
 	for _, s := range r.sources {
 		var err error
-		if s.pending, err = s.entries[0].step.Unit.(flowunit.Lister).List(); err != nil {
+		if s.pending, err = s.entries[0].step.List(); err != nil {
 			return &NodeError{s.entries[0].step.Name, err}
 		}
 	}
@@ -80,7 +84,7 @@ func (r *Run) openStep(step *graphs.Step, files *flowunit.Files) (*entry, error)
 
 	e := &entry{
 		unit: step.Entry(targets), step: step, run: r, stats: NodeStats{Name: step.Name},
-		batch: cmp.Or(step.Keys.Batch, node.Tuning.Batch, 1), batchWait: cmp.Or(step.Keys.BatchWait, node.Tuning.BatchWait),
+		batch: max(1, cmp.Or(step.Batch, node.Tuning.Batch)), batchWait: cmp.Or(step.BatchWait, node.Tuning.BatchWait),
 		concurrency: 1, waits: node.Tuning.Waits,
 	}
 	if !step.Observer {
@@ -96,7 +100,7 @@ func (r *Run) openStep(step *graphs.Step, files *flowunit.Files) (*entry, error)
 	if step.Kind == flowunit.Source {
 		e.source = &source{
 			// One more than the workers keeps them busy while a stream's last items are written.
-			most: cmp.Or(node.Tuning.Streams, engine.workers+1), flows: map[*flow]bool{},
+			most: cmp.Or(max(0, node.Tuning.Streams), engine.workers+1), flows: map[*flow]bool{},
 			up: engine.metrics.SourceUp.WithLabelValues(step.Name), latency: engine.metrics.FrameLatency.WithLabelValues(step.Name),
 		}
 		r.sources = append(r.sources, e.source)
@@ -125,7 +129,7 @@ func (r *Run) connect(e *entry, entries map[*graphs.Step]*entry) {
 	s := entries[step.Source].source
 	e.source, e.index = s, len(s.entries)
 	s.entries = append(s.entries, e)
-	if len(step.Outputs) == 0 && !step.Observer {
+	if e.isSink() {
 		s.sinks = append(s.sinks, e)
 	}
 	for port, link := range step.Links {
@@ -141,23 +145,26 @@ func (r *Run) connect(e *entry, entries map[*graphs.Step]*entry) {
 func (r *Run) plan(s *source) error {
 	// Each digest covers a node and all before it. The source's own options only choose the streams.
 	settings := make([]string, len(s.entries))
-	have := map[*stream.Stream]int{}
+	have := map[*stream.Stream]int{} // how many sinks have it
 	for _, e := range s.entries[1:] {
 		upstream := ""
 		for _, ed := range e.in {
 			upstream += fmt.Sprint(settings[ed.from.index], ".", ed.output, " ")
 		}
 		settings[e.index] = fmt.Sprintf("%x", sha256.Sum256([]byte(upstream+e.step.Settings())))
-		planner, ok := e.step.Unit.(flowunit.Planner)
-		if !ok || !slices.Contains(s.sinks, e) {
+		if !e.isSink() {
 			continue
 		}
-		done, err := planner.Plan(flowunit.Plan{Streams: s.pending, Settings: upstream})
+		done, err := e.step.Plan(flowunit.Plan{Streams: s.pending, Settings: upstream})
 		if err != nil {
 			return &NodeError{e.step.Name, err}
 		}
+		counted := map[*stream.Stream]bool{}
 		for _, st := range done {
-			have[st]++
+			if !counted[st] {
+				counted[st] = true
+				have[st]++
+			}
 		}
 	}
 	listed := len(s.pending)

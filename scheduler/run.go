@@ -125,7 +125,6 @@ func (r *Run) stopSources() {
 	defer e.unlock()
 	now := e.clock.Now()
 	for _, s := range r.sources {
-		s.pending = nil
 		for f := range s.flows {
 			f.stop(flowunit.ErrClosed, now)
 		}
