@@ -2,6 +2,7 @@ package graphs
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -24,16 +25,20 @@ type checker struct {
 	lint     bool
 	mistakes Mistakes
 	steps    []*Step
-	budget   int // values that parameters may still expand to
+	budget   int // bytes that values may still expand to
+	tooLarge bool
 }
 
 func (g *Graph) check(set Set, lint bool) (*Plan, error) {
-	c := &checker{lint: lint, budget: MaxFileSize}
+	c := &checker{lint: lint, budget: maxExpanded}
 	if len(g.Nodes) == 0 && len(g.mistakes) == 0 {
 		c.mistakes.add(g.pos, "the graph has no nodes")
 	}
 	top := &scope{params: c.bind(g, set), nodes: map[string]*placed{}}
 	top.place(g)
+	if c.tooLarge || len(c.steps) > MaxNodes { // the other mistakes come of giving up
+		return nil, Mistakes{{g.pos, fmt.Sprintf("the graph is past the limit of %d nodes, or of %d composites within each other", MaxNodes, MaxNesting)}}
+	}
 	plan := &Plan{Steps: c.sort(), nodes: top.nodes}
 	c.checkJoins(plan.Steps)
 	if err := c.mistakes.err(); err != nil {
@@ -83,8 +88,8 @@ func (s *scope) place(g *Graph) {
 	for _, mistake := range g.mistakes {
 		s.mistakes.add(mistake.Pos, "%s", mistake.Message)
 	}
-	if len(s.steps)+len(g.Nodes) > MaxNodes || s.depth > MaxNesting {
-		s.mistakes.add(g.pos, "the graph is past the limit of %d nodes, or of %d composites within each other", MaxNodes, MaxNesting)
+	if s.tooLarge || len(s.steps)+len(g.Nodes) > MaxNodes || s.depth > MaxNesting {
+		s.tooLarge = true
 		return
 	}
 	for _, node := range g.Nodes {

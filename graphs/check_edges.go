@@ -70,7 +70,7 @@ func (s *scope) pickPorts(edge Edge, from, to *placed) (out, in int, ok bool) {
 	var fits []string
 	for _, o := range outs {
 		for _, i := range ins {
-			if from.outputs[o].Type.AssignableTo(to.inputs[i].Type) {
+			if to.inputs[i].Accepts(from.outputs[o].Type) {
 				out, in = o, i
 				fits = append(fits, fmt.Sprintf("%s.%s -> %s.%s", edge.From.Node, from.outputs[o].Name, edge.To.Node, to.inputs[i].Name))
 			}

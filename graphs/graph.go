@@ -24,8 +24,11 @@ import (
 // Limits on a graph. A larger one is refused.
 const (
 	MaxFileSize = 1 << 20
-	MaxNodes    = 5000                // with composites opened out
+	MaxNodes    = 5000                // with composites opened out; also the most keys in a block mapping
 	MaxNesting  = yamltext.MaxNesting // of YAML collections, and of composites
+
+	// maxExpanded bounds the text that aliases, and then parameters, make of a file.
+	maxExpanded = 8 * MaxFileSize
 )
 
 // Graph is a graph as it was written.

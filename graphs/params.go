@@ -17,6 +17,9 @@ type Set map[string]Value
 // maxText bounds a value with its references filled in.
 const maxText = 64 << 10
 
+// perText is what a text counts against [maxExpanded] besides its bytes, so that empty ones count too.
+const perText = 8
+
 // reference matches ${name}, its escaped form $${, and a ${ that is never closed.
 var reference = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
 
@@ -65,14 +68,20 @@ func (p *params) fill(value Value) *filled {
 	if !value.template {
 		return literal(value, p.dir)
 	}
+	if p.budget < 0 {
+		return nil
+	}
 	f := &filled{list: value.List}
 	for _, text := range value.Texts {
 		part := p.fillText(text, value.pos)
 		if part == nil {
 			return nil
 		}
-		if p.budget -= len(part.texts); p.budget < 0 {
-			p.mistakes.add(value.pos, "the parameters expand to more than %d values", MaxFileSize)
+		for _, text := range part.texts {
+			p.budget -= perText + len(text.Value)
+		}
+		if p.budget < 0 {
+			p.mistakes.add(value.pos, "the parameters expand past the limit of %d bytes", maxExpanded)
 			return nil
 		}
 		f.texts, f.list = append(f.texts, part.texts...), f.list || part.list
@@ -103,7 +112,7 @@ func (p *params) fillText(text string, pos Pos) *filled {
 		case len(value.texts) != 1:
 			p.mistakes.add(pos, "${%s} is a list, so it must stand alone", name)
 			return nil
-		case out.Len() > maxText:
+		case out.Len()+len(value.texts[0].Value) > maxText:
 			p.mistakes.add(pos, "the value is longer than the limit of %d bytes", maxText)
 			return nil
 		case span[0] == 0:

@@ -79,8 +79,8 @@ func (p *Plan) Output(name string) (Output, error) {
 
 // Observe adds a sink with one input that watches an output.
 func (p *Plan) Observe(output Output, sink *flowunit.Instance) error {
-	if want := sink.Inputs[0].Type; !output.Type().AssignableTo(want) {
-		return fmt.Errorf("node %s gives %s, not %s", output.From.Name, output.Type(), want)
+	if in := sink.Inputs[0]; !in.Accepts(output.Type()) {
+		return fmt.Errorf("node %s gives %s, not %s", output.From.Name, output.Type(), in.Type)
 	}
 	p.Steps = append(p.Steps, &Step{
 		Name: output.From.Name + "/" + sink.Name, Instance: sink,

@@ -1,6 +1,7 @@
 package graphs
 
 import (
+	"fmt"
 	"path/filepath"
 	"strconv"
 
@@ -53,6 +54,9 @@ func read(name string, text []byte) (*Graph, error) {
 		case "edges":
 			d.edges(g, section)
 		}
+	}
+	if d.budget < 0 { // the other mistakes come of giving up
+		return nil, Mistakes{{g.pos, fmt.Sprintf("its aliases expand past the limit of %d bytes", maxExpanded)}}
 	}
 	return g, nil
 }

@@ -1,11 +1,13 @@
 package graphs
 
 import (
+	"encoding/base64"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // YAML returns the graph as a file that [Parse] reads back, one line a node.
@@ -36,23 +38,39 @@ func (g *Graph) YAML() string {
 		fmt.Fprintf(&out, "  %s: {%s}\n", quote(node.Name), strings.Join(keys, ", "))
 	}
 	out.WriteString("edges:")
-	for i, edge := range g.Edges {
-		switch {
-		case edge.Limit != nil:
-			fmt.Fprintf(&out, "\n  - {from: %s, to: %s, limit: %s}", edge.From, edge.To, edge.Limit.yaml())
-		case i > 0 && edge.From.inChain && g.Edges[i-1].To == edge.From:
-			fmt.Fprintf(&out, " -> %s", edge.To)
-		default:
-			fmt.Fprintf(&out, "\n  - %s -> %s", edge.From, edge.To)
+	for i := 0; i < len(g.Edges); i++ {
+		edge := g.Edges[i]
+		if edge.Limit != nil {
+			fmt.Fprintf(&out, "\n  - {from: %s, to: %s, limit: %s}", quote(edge.From.String()), quote(edge.To.String()), edge.Limit.yaml())
+			continue
 		}
+		ends := []string{edge.From.String(), edge.To.String()}
+		for ; i+1 < len(g.Edges) && g.Edges[i+1].continues(g.Edges[i]); i++ {
+			ends = append(ends, g.Edges[i+1].To.String())
+		}
+		chain := strings.Join(ends, " -> ")
+		if slices.ContainsFunc(ends, func(end string) bool { return !plain.MatchString(end) }) {
+			chain = quote(chain)
+		}
+		out.WriteString("\n  - " + chain)
 	}
 	return out.String() + "\n"
 }
 
+func (e Edge) continues(previous Edge) bool {
+	return e.Limit == nil && e.From.inChain && e.From == previous.To
+}
+
 func settingsYAML(settings []Setting) []string {
-	pairs := make([]string, len(settings))
-	for i, setting := range settings {
-		pairs[i] = quote(setting.Name) + ": " + setting.yaml()
+	var pairs []string
+	at := map[string]int{}
+	for _, setting := range settings {
+		pair := quote(setting.Name) + ": " + setting.yaml()
+		if i, again := at[setting.Name]; again { // the last one holds, and YAML allows a key once
+			pairs[i] = pair
+			continue
+		}
+		at[setting.Name], pairs = len(pairs), append(pairs, pair)
 	}
 	return pairs
 }
@@ -65,7 +83,7 @@ func (v Value) yaml() string {
 		}
 		texts[i] = quote(text)
 	}
-	if v.List {
+	if v.List || len(texts) != 1 {
 		return "[" + strings.Join(texts, ", ") + "]"
 	}
 	return texts[0]
@@ -76,6 +94,9 @@ var plain = regexp.MustCompile(`^[\w/][\w/.-]*$`)
 func quote(text string) string {
 	if plain.MatchString(text) && !strings.EqualFold(text, "null") {
 		return text
+	}
+	if !utf8.ValidString(text) { // a file's name may be any bytes, but a YAML escape is a character
+		return "!!binary " + strconv.Quote(base64.StdEncoding.EncodeToString([]byte(text)))
 	}
 	return strconv.Quote(text)
 }

@@ -1,6 +1,7 @@
 package graphs
 
 import (
+	"encoding/base64"
 	"errors"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ type document struct {
 	file     string
 	mistakes *Mistakes
 	anchors  map[string]ast.Node
-	// budget is the values left to visit; aliases can multiply a small file.
+	// budget is the values and bytes of text left to visit; aliases can multiply a small file.
 	budget int
 }
 
@@ -32,8 +33,8 @@ type field struct {
 
 func (d *document) parse(text []byte) ast.Node {
 	tokens := lexer.Tokenize(string(text))
-	if deep := yamltext.TooDeep(tokens); deep != nil {
-		d.mistakes.add(d.at(deep), "nested deeper than the limit of %d", MaxNesting)
+	if excess := yamltext.Check(tokens, MaxNodes); excess != nil {
+		d.mistakes.add(d.at(excess.Token), "%s", excess.Message)
 		return nil
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -51,7 +52,7 @@ func (d *document) parse(text []byte) ast.Node {
 		d.mistakes.add(Pos{File: d.file}, "a graph file holds one YAML document, and this has %d", len(docs))
 		return nil
 	}
-	d.anchors, d.budget = map[string]ast.Node{}, MaxFileSize
+	d.anchors, d.budget = map[string]ast.Node{}, maxExpanded
 	for _, node := range ast.Filter(ast.AnchorType, docs[0].Body) {
 		anchor := node.(*ast.AnchorNode)
 		name := anchor.Name.GetToken().Value
@@ -91,14 +92,13 @@ func (d *document) pos(node ast.Node) Pos {
 func (d *document) resolve(node ast.Node) ast.Node {
 	for node != nil {
 		if d.budget--; d.budget < 0 {
-			d.mistakes.add(Pos{File: d.file}, "its aliases expand to more than %d values", MaxFileSize)
 			return nil
 		}
 		switch n := node.(type) {
 		case *ast.AnchorNode:
 			node = n.Value
 		case *ast.TagNode:
-			node = n.Value
+			node = d.untag(n)
 		case *ast.AliasNode:
 			name := n.Value.GetToken().Value
 			if node = d.anchors[name]; node == nil {
@@ -106,11 +106,29 @@ func (d *document) resolve(node ast.Node) ast.Node {
 			}
 		case *ast.NullNode:
 			return nil
+		case *ast.LiteralNode:
+			d.budget -= len(n.Value.Value)
+			return node
 		default:
+			d.budget -= len(node.GetToken().Value)
 			return node
 		}
 	}
 	return nil
+}
+
+// untag ignores every tag but !!binary, since it is an option that knows its type.
+func (d *document) untag(tag *ast.TagNode) ast.Node {
+	text, ok := tag.Value.(*ast.StringNode)
+	if !ok || tag.Start.Value != string(token.BinaryTag) {
+		return tag.Value
+	}
+	d.budget -= len(text.Value)
+	raw, err := base64.StdEncoding.DecodeString(text.Value)
+	if err != nil {
+		d.mistakes.add(d.pos(tag), "!!binary takes base64: %v", err)
+	}
+	return ast.String(token.String(string(raw), text.Token.Origin, text.Token.Position))
 }
 
 // fields returns a mapping's entries. If known is given, others are mistakes.
@@ -139,17 +157,28 @@ func (d *document) merged(node ast.Node, what string, depth int) []field {
 	}
 	var fields, inherited []field
 	for _, entry := range mapping.Values {
+		if d.budget < 0 {
+			return nil
+		}
 		if entry.Key.IsMergeKey() {
-			inherited = d.merged(entry.Value, what, depth+1)
+			sources := []ast.Node{entry.Value}
+			if list, ok := d.resolve(entry.Value).(*ast.SequenceNode); ok {
+				sources = list.Values
+			}
+			for _, source := range sources {
+				inherited = append(inherited, d.merged(source, what, depth+1)...)
+			}
 		} else if name, ok := d.scalar(entry.Key, "a key"); ok {
 			fields = append(fields, field{name, d.pos(entry.Key), entry.Value})
 		}
 	}
-	own := make(map[string]bool, len(fields))
-	for _, f := range fields {
-		own[f.name] = true
-	}
-	return append(fields, slices.DeleteFunc(inherited, func(f field) bool { return own[f.name] })...)
+	// A key of its own beats a merged one, and an earlier merge a later.
+	seen := make(map[string]bool, len(fields))
+	return slices.DeleteFunc(append(fields, inherited...), func(f field) bool {
+		repeated := seen[f.name]
+		seen[f.name] = true
+		return repeated
+	})
 }
 
 func (d *document) scalar(node ast.Node, what string) (string, bool) {
