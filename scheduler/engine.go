@@ -101,8 +101,10 @@ func (e *Engine) work(worker int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := e.clock.Now()
+	var again *entry
 	for !e.closed || len(e.runs) > 0 {
-		next := e.ready.pop(now)
+		next := e.ready.pop(now, again)
+		again = nil
 		if next == nil {
 			e.wake.Wait()
 			now = e.clock.Now()
@@ -116,6 +118,10 @@ func (e *Engine) work(worker int) {
 			now = c.run()
 			e.mu.Lock()
 			c.finish(now)
+			// With workers to spare, a decoder is what they all wait for, so it keeps its worker while it has room.
+			if next.step.Kind == flowunit.FreeStream && len(next.source.flows) < e.workers {
+				again = next
+			}
 		}
 	}
 }

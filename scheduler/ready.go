@@ -36,13 +36,16 @@ func (s *readySet) push(e *entry, now time.Time) {
 	heap.Push(s, e)
 }
 
-func (s *readySet) pop(now time.Time) *entry {
+// pop takes the entry point that starves, else wish if that is ready, else the best by priority.
+func (s *readySet) pop(now time.Time, wish *entry) *entry {
 	e := s.oldest
 	if e == nil {
 		return nil
 	}
 	if now.Sub(e.since) <= Starvation {
-		e = s.byPriority[0]
+		if e = s.byPriority[0]; wish != nil && wish.queued {
+			e = wish
+		}
 	}
 	heap.Remove(s, e.heapIndex)
 	if e.older == nil {
