@@ -24,7 +24,7 @@ build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
 
 demo: build
-	@scripts/demo.sh "$(NATIVE)"
+	@scripts/demo.sh $(LIBS)
 
 test: build
 	CGO_ENABLED=0 go test $(PURE_GO)

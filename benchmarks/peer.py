@@ -48,17 +48,20 @@ def load(path: str, engine: str, tuned: bool) -> Model:
     return lambda tensor: session.run(None, {name: tensor})[0]
 
 
-def frames(path: str, tuned: bool) -> Iterator[Array]:
+def frames(path: str, tuned: bool, fps: float) -> Iterator[tuple[int, Array]]:
     if path.endswith(".jpg"):
         picture = cv2.imread(path)
         assert picture is not None, path
-        yield picture
+        yield 0, picture
         return
     capture = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1] if tuned else [])
-    ok, frame = capture.read()
-    while ok:
-        yield frame
-        ok, frame = capture.read(frame)
+    step = max(1, round(capture.get(cv2.CAP_PROP_FPS) / fps)) if fps else 1
+    number, frame = 0, None
+    while capture.grab():
+        if number % step == 0:
+            _, frame = capture.retrieve(frame)
+            yield number, frame
+        number += 1
 
 
 def objects(output: Array, ratio: float, width: int, height: int, conf: float) -> list[dict[str, Any]]:
@@ -81,7 +84,7 @@ def work(args: argparse.Namespace, sources: list[str]) -> None:
     tensor = np.empty((1, 3, SIDE, SIDE), np.float32)
     for source in sources:
         tensor.fill(114)
-        for number, frame in enumerate(frames(source, tuned)):
+        for number, frame in frames(source, tuned, args.fps):
             height, width = frame.shape[:2]
             ratio = min(SIDE / width, SIDE / height)
             small = cv2.resize(frame, (int(width * ratio + 1e-6), int(height * ratio + 1e-6)))
@@ -96,6 +99,7 @@ def main() -> None:
     parser.add_argument("sources", nargs="+")
     parser.add_argument("--model", required=True)
     parser.add_argument("--conf", type=float, default=0.3)
+    parser.add_argument("--fps", type=float, default=0)
     parser.add_argument("--engine", choices=["onnxruntime", "openvino"], default="onnxruntime")
     parser.add_argument("--usual", action="store_true", help="one loop, and every library's default threads")
     args = parser.parse_args()

@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 
 from harness import (
     DATA,
@@ -14,7 +13,6 @@ from harness import (
     MODEL,
     PEER,
     ROOT,
-    Command,
     Run,
     camera_clip,
     cores,
@@ -51,6 +49,10 @@ def of(*command: str | Path) -> Callable[[], Run]:
     return lambda: run(command)
 
 
+def first_run(work: Path, *command: str | Path) -> Callable[[], Run]:
+    return lambda: run(command, cache=Path(tempfile.mkdtemp(dir=work)))
+
+
 def against_python(clips: dict[str, Path], work: Path, rounds: int) -> None:
     table("Clip", "Streams", "Frameloom, frames/s", "Python, frames/s", "Ratio", "Target")
     for streams in (1, 2, 8):
@@ -77,20 +79,42 @@ def against_floor(clips: dict[str, Path], work: Path, rounds: int) -> None:
     for name, clip in clips.items():
         sources = copies(clip, cores(), work)
         one_frame = ffmpeg(work / "one.mp4", "-i", clip, "-an", "-frames:v", "1", "-c", "copy")
-        floors = [json.loads(subprocess.check_output([ROOT / "bin/floor", MODEL, clip])) for _ in range(rounds)]
-        decode, model = (median(floor[part] for floor in floors) for part in ("decode", "model"))
-        detect: Command = [*DETECT, *sources]
-        whole, start_up, first, exact, openvino = in_turn(
+        # Each round measures the floor between two runs, since a shared machine's speed drifts.
+        measured = []
+        for _ in range(rounds):
+            before, start_up = run([*DETECT, *sources]), run([*DETECT, one_frame])
+            parts = json.loads(subprocess.check_output([ROOT / "bin/floor", MODEL, clip]))
+            seconds = (before.seconds + run([*DETECT, *sources]).seconds) / 2 - start_up.seconds
+            floor, steady = 1000 * cores() / (parts["decode"] + parts["model"]), len(before.lines) / seconds
+            measured.append((steady / floor, f"{parts['decode']:.2f} + {parts['model']:.2f}", floor, steady))
+        share, milliseconds, floor, steady = sorted(measured)[rounds // 2]
+        others = in_turn(
             rounds,
-            of(*detect),
-            of(*DETECT, one_frame),
-            lambda: run(detect, cache=Path(tempfile.mkdtemp(dir=work))),  # noqa: B023
-            of(*detect, "--exact"),
+            first_run(work, *DETECT, *sources),
+            of(*DETECT, *sources, "--exact"),
             of(*PEER, "--engine", "openvino", *sources),
         )
-        floor, steady = 1000 * cores() / (decode + model), len(whole.lines) / (whole.seconds - start_up.seconds)
-        share = judged(f"{steady / floor:.0%}", steady / floor >= OF_THE_FLOOR)
-        row(name, f"{decode:.2f} + {model:.2f}", floor, steady, share, first.rate, exact.rate, openvino.rate)
+        row(name, milliseconds, floor, steady, judged(f"{share:.0%}", share >= OF_THE_FLOOR), *[r.rate for r in others])
+
+
+def other_inputs(clips: dict[str, Path], work: Path, rounds: int) -> None:
+    table("Input", "Frameloom, s", "Tuned Python, s", "Ratio")
+    pictures = sorted((DATA / "coco/images").iterdir())
+
+    def scaled(name: str, size: str, frames: int) -> list[Path]:
+        options = ["-i", str(clips["camera"]), "-vf", f"scale={size}", "-frames:v", str(frames), "-preset", "veryfast"]
+        return copies(ffmpeg(work / name, *options), cores(), work)
+
+    for name, (sources, flags) in {
+        "one picture": (pictures[:1], []),
+        "1,000 pictures": ([copy for picture in pictures for copy in copies(picture, 20, work)], []),
+        "320x240, a stream a core": (scaled("small.mp4", "320:240", 500), []),
+        "4K, a stream a core": (scaled("4k.mp4", "3840:2160", 150), []),
+        "camera, `--fps 1`, a stream a core": (copies(clips["camera"], cores(), work), ["--fps", "1"]),
+        "shop, `--fps 5`, a stream a core": (copies(clips["shop"], cores(), work), ["--fps", "5"]),
+    }.items():
+        ours, theirs = in_turn(rounds, of(*DETECT, *sources, *flags), of(*PEER, *sources, *flags))
+        row(name, f"{ours.seconds:.2f}", f"{theirs.seconds:.2f}", f"{theirs.seconds / ours.seconds:.2f}x")
 
 
 def all_at_once(sources: list[Path], work: Path) -> Run:
@@ -114,6 +138,7 @@ def memory(clips: dict[str, Path], work: Path) -> None:
     short = ffmpeg(work / "short.mp4", "-i", camera, "-frames:v", "3", "-c", "copy")
     for what, sources in {
         "a clip, and one ten times as long": [camera, long],
+        "4 shop clips, and 12": [copies(clips["shop"], count, work)[0].parent for count in (4, 12)],
         "a folder of 200 short clips, and of 2,000": [copies(short, count, work)[0].parent for count in (200, 2000)],
     }.items():
         small, large = (run([*DETECT, source]).megabytes for source in sources)
@@ -124,7 +149,7 @@ def memory(clips: dict[str, Path], work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", choices=["python", "floor", "memory"], help="default: all")
+    parser.add_argument("tables", nargs="*", choices=["python", "floor", "inputs", "memory"], help="default: all")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -136,11 +161,13 @@ def main() -> None:
             "highway": videos / "highway-1080p.mp4",
             "shop": videos / "shop-1080p-hevc.mp4",
         }
-        run([*DETECT, clips["camera"]])  # earns the shortcuts
+        run([*DETECT, clips["camera"], videos / "pedestrians.avi"])  # earns the shortcuts
         if not args.tables or "python" in args.tables:
             against_python(clips, work, args.rounds)
         if not args.tables or "floor" in args.tables:
             against_floor(clips, work, args.rounds)
+        if not args.tables or "inputs" in args.tables:
+            other_inputs(clips, work, args.rounds)
         if not args.tables or "memory" in args.tables:
             memory(clips, work)
 

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,13 +27,13 @@ func TestRuntimesThatCannotBeUsed(t *testing.T) {
 		void *OrtGetApiBase(void) { return &base; }
 		__attribute__((constructor)) static void loaded(void) { fprintf(stderr, "at load: %s\n", getenv("ORT_DISABLE_TELEMETRY")); }`)
 	clean := u.env
-	u.env = append(clean[:len(clean):len(clean)], "FRAMELOOM_ONNXRUNTIME="+old, "ORT_DISABLE_TELEMETRY=0")
+	u.env = slices.Concat(clean, []string{"FRAMELOOM_ONNXRUNTIME=" + old, "ORT_DISABLE_TELEMETRY=0"})
 	if log := u.run(1, "too old: version 1.32 or later", "detect", "a.mp4").stderr.String(); !strings.Contains(log, "at load: 1") {
 		t.Errorf("telemetry was not off when the library loaded:\n%s", log)
 	}
-	u.env = append(clean[:len(clean):len(clean)], "FRAMELOOM_ONNXRUNTIME=/gone/libonnxruntime.so")
+	u.env = slices.Concat(clean, []string{"FRAMELOOM_ONNXRUNTIME=/gone/libonnxruntime.so"})
 	u.run(1, "/gone/libonnxruntime.so: cannot open shared object file", "detect", "a.mp4")
-	u.env = append(clean[:len(clean):len(clean)], "FRAMELOOM_OPENVINO=/gone/libopenvino_c.so")
+	u.env = slices.Concat(clean, []string{"FRAMELOOM_OPENVINO=/gone/libopenvino_c.so"})
 	u.run(1, "/gone/libopenvino_c.so: cannot open shared object file", "detect", "a.mp4", "--engine", "openvino")
 	u.run(0, "2 frames", "detect", "a.mp4")
 }
