@@ -1,7 +1,6 @@
 # The native libraries that Frameloom links or loads. `make` installs them into .native/.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - libopencv=4.13=headless*
   - ffmpeg=8.1=gpl*

@@ -1,7 +1,6 @@
 # The linters, and the Prometheus server that scrapes the program in tests.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - golangci-lint=2.12.2
   - ruff=0.16

@@ -1,7 +1,6 @@
 # What the Python peers run on: each library's own wheel, as a Python user would install it.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - pip

@@ -66,7 +66,7 @@ func (a *app) begin(command *cobra.Command, _ []string) error {
 		return flowunit.Invalid(err)
 	}
 	switch {
-	case a.verbose:
+	case a.verbose && !command.Flags().Changed("quiet"):
 		a.console.level = slog.LevelDebug
 	case a.quiet:
 		a.console.level = slog.LevelWarn

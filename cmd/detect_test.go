@@ -89,6 +89,7 @@ func TestARunThatCannotStartChangesNothing(t *testing.T) {
 		{1, "labels none.txt", "-o new/ --labels none.txt"},
 		{2, `did you mean "person"`, "-o old.jsonl --overwrite --classes persn"},
 		{2, "give a folder", "b.mp4 -o new/ --video one.mp4"},
+		{2, "cannot end in .avi", "--video x.avi"},
 		{2, `"cuda:0"`, "--device cuda:0"},
 		{2, `"cpu:3"`, "--device cpu:3"},
 		{2, "conf must be at most 1", "--conf 30"},

@@ -68,7 +68,8 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 		case <-started:
 		}
 	}()
-	run, err := engine.Start(ctx, plan, a.errorPrinter(nameNodes))
+	signal.Ignore(syscall.SIGPIPE) // a reader that leaves, as head does, is then an error of the write
+	run, err := engine.Start(ctx, plan, a.errorPrinter(nameNodes, signals))
 	if close(started); err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 	switch closing, ok := errors.AsType[*scheduler.NodeError](err); {
 	case ok:
 		return closing
-	case interrupted || errors.Is(err, context.Canceled):
+	case interrupted || errors.Is(err, context.Canceled) || errors.Is(err, syscall.EPIPE):
 		return context.Canceled
 	case err != nil:
 		return errTold
@@ -105,19 +106,28 @@ func (a *app) follow(run *scheduler.Run, tally *tally, signals chan os.Signal) (
 			return interrupted
 		case <-tick:
 			a.console.setBar(tally.bar(run.Stats()))
-		case <-signals:
+		case why := <-signals:
 			signal.Stop(signals) // the next one ends the process
-			interrupted = true
-			a.log.Info("closing the outputs; press Ctrl-C again to stop at once")
+			if interrupted = true; why != syscall.SIGPIPE {
+				a.log.Info("closing the outputs; press Ctrl-C again to stop at once")
+			}
 			run.Close()
 		}
 	}
 }
 
 // errorPrinter shows each error, but one that repeats with every frame of a source only once.
-func (a *app) errorPrinter(nameNodes bool) func(*stream.Error) {
+// A pipe that nobody reads any more closes the run, as a signal does.
+func (a *app) errorPrinter(nameNodes bool, signals chan<- os.Signal) func(*stream.Error) {
 	last := map[[2]string]string{}
 	return func(err *stream.Error) {
+		if errors.Is(err, syscall.EPIPE) {
+			select {
+			case signals <- syscall.SIGPIPE:
+			default:
+			}
+			return
+		}
 		place, text := [2]string{err.Stream, err.Node}, err.Error()
 		if !nameNodes {
 			text = fmt.Sprintf("%s: %v", err.Stream, err.Err)

@@ -32,6 +32,8 @@ func (a *app) modelsCommand() *cobra.Command {
 	}
 	verify.Flags().Float64Var(&fps, "fps", 0, "compare this many frames for each second of video (default all)")
 	command.AddCommand(verify, &cobra.Command{
+		Use: "list", Short: "List the built-in models, and those at hand", Args: cobra.NoArgs, RunE: listModels,
+	}, &cobra.Command{
 		Use:   "pull [MODEL]",
 		Short: "Download a model, exporting a Transformers checkpoint to ONNX, and print its path",
 		Args:  cobra.MaximumNArgs(1),

@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,9 @@ func (a *app) runCommand() *cobra.Command {
 			plan, err := g.Check(set)
 			if err != nil {
 				return err
+			}
+			if !slices.ContainsFunc(plan.Steps, func(step *graphs.Step) bool { return len(step.Outputs) == 0 }) {
+				a.log.Warn("the graph has no sink, such as jsonl, so its results are discarded")
 			}
 			return a.execute(plan, true)
 		},

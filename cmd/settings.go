@@ -92,7 +92,11 @@ func fromFile(file *viper.Viper, name, dir string) string {
 	if _, list := file.Get(name).([]any); list {
 		return strings.Join(file.GetStringSlice(name), ",")
 	}
-	switch value := file.GetString(name); name {
+	value := file.GetString(name)
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(value, "~/") {
+		value = home + value[1:]
+	}
+	switch name {
 	case "model":
 		return inference.Ref(value).Locate(dir)
 	case "labels", "cache":

@@ -58,7 +58,9 @@ func (in *Instance) Settings() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s %q", in.Name, in.node.facts)
 	for _, option := range in.Options {
-		fmt.Fprintf(&text, " %s=%#v", option.Name, in.Get(option))
+		if !option.spelling {
+			fmt.Fprintf(&text, " %s=%#v", option.Name, in.Get(option))
+		}
 	}
 	return text.String()
 }

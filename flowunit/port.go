@@ -65,9 +65,13 @@ func (p In[T]) Get(item Item) T {
 }
 
 // Writable returns a value that the unit may change and then put on an output.
-// It is a copy only if the payload is shared, also with a library. T must be a [device.Payload].
+// It is a copy only if the payload is shared, also with a library. T must be a
+// [device.Payload], or have a method Clone() T, which is then always called.
 func (p In[T]) Writable(item Item) (T, error) {
 	buffer := item.input(p.index)
+	if value, ok := buffer.Payload().(interface{ Clone() T }); ok {
+		return value.Clone(), nil
+	}
 	own, err := buffer.Writable(context.Background())
 	*buffer = own
 	if err != nil {

@@ -39,7 +39,7 @@ func (g *Graph) check(set Set, lint bool) (*Plan, error) {
 	if c.tooLarge || len(c.steps) > MaxNodes { // the other mistakes come of giving up
 		return nil, Mistakes{{g.pos, fmt.Sprintf("the graph is past the limit of %d nodes, or of %d composites within each other", MaxNodes, MaxNesting)}}
 	}
-	plan := &Plan{Steps: c.sort(), nodes: top.nodes}
+	plan := &Plan{Steps: c.sort(), File: g.pos.File, nodes: top.nodes}
 	c.checkJoins(plan.Steps)
 	if err := c.mistakes.err(); err != nil {
 		return nil, err

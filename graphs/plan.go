@@ -15,6 +15,8 @@ import (
 type Plan struct {
 	// Steps lists producers before their consumers.
 	Steps []*Step
+	// File is the graph's, if it has one, which no output may replace.
+	File string
 
 	nodes map[string]*placed
 }

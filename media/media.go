@@ -24,6 +24,8 @@ var ErrTruncated = errors.New("the file is truncated")
 type Source struct {
 	// Path is empty for standard input.
 	Path string
+	// Folder is where the search that found the file began, if there was one.
+	Folder string
 	// Duration and FrameRate are what the container claims, or 0.
 	Duration  time.Duration
 	FrameRate float64

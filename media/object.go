@@ -1,5 +1,7 @@
 package media
 
+import "slices"
+
 // Objects is what was found in one frame.
 type Objects struct {
 	// Width and Height are those of the upright picture.
@@ -7,6 +9,9 @@ type Objects struct {
 	// List is ordered by falling score.
 	List []Object
 }
+
+// Clone returns a copy that shares nothing with o.
+func (o *Objects) Clone() *Objects { return &Objects{o.Width, o.Height, slices.Clone(o.List)} }
 
 // Object is one thing in a picture.
 type Object struct {

@@ -28,6 +28,7 @@ const mostWaiting = 64
 
 func (r *Run) open(plan *graphs.Plan) error {
 	files := &flowunit.Files{}
+	files.Reads(plan.File)
 	entries := map[*graphs.Step]*entry{}
 	if slices.ContainsFunc(plan.Steps, (*graphs.Step).Opened) {
 		return errors.New("a checked graph runs once; check it again for another run")

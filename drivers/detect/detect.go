@@ -33,7 +33,7 @@ func init() {
 
 // ModelOptions say which model runs, and how.
 type ModelOptions struct {
-	Model  inference.Ref `option:"model" help:"An ONNX file, a built-in name or hf:OWNER/REPO[/FILE]. The default is FRAMELOOM_MODEL, else yolox-nano."`
+	Model  inference.Ref `option:"model" settings:"-" help:"An ONNX file, a built-in name or hf:OWNER/REPO[/FILE]. The default is FRAMELOOM_MODEL, else yolox-nano."`
 	Engine string        `option:"engine" default:"auto" oneof:"auto,onnxruntime,openvino" help:"The runtime that shortcuts may use."`
 	Exact  bool          `option:"exact" help:"Take no shortcuts: the model's own shape, 32-bit, ONNX Runtime."`
 }
@@ -48,9 +48,9 @@ func (o *ModelOptions) Validate() error {
 
 // BoxOptions say which objects are reported, and by what names.
 type BoxOptions struct {
-	Labels  flowunit.Path `option:"labels" help:"A file of class names, one a line, to use instead of the model's."`
+	Labels  flowunit.Path `option:"labels" settings:"-" help:"A file of class names, one a line, to use instead of the model's."`
 	Conf    float64       `option:"conf" default:"0.3" min:"0" max:"1" help:"The least score of an object."`
-	Classes []string      `option:"classes" help:"The classes to report. The default is all."`
+	Classes []string      `option:"classes" settings:"-" help:"The classes to report. The default is all."`
 }
 
 type composite struct {
@@ -117,8 +117,8 @@ func (u *boxes) Open(node *flowunit.Node) (err error) {
 			return err
 		}
 	}
-	node.DependsOn(fmt.Sprintf("%q", u.names))
 	u.wanted, err = u.names.find(u.Classes, profile.classes)
+	node.DependsOn(fmt.Sprintf("%q %v", u.names, u.wanted))
 	return flowunit.Invalid(err)
 }
 

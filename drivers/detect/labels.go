@@ -52,7 +52,7 @@ func (n names) find(wanted []string, classes int) (map[int]bool, error) {
 		switch {
 		case known:
 		case n != nil:
-			return nil, fmt.Errorf("the model has no class %q%s", name, suggest.Hint(name, n))
+			return nil, fmt.Errorf("the model has no class %q%s (frameloom models show lists them)", name, suggest.Hint(name, n))
 		case err == nil && name == n.of(class) && class >= 0 && (classes == 0 || class < classes):
 			found[class] = true
 		default:

@@ -30,7 +30,7 @@ type contest struct {
 
 func (c *contest) current() *trial {
 	for _, t := range c.trials {
-		if t.Verdict == Undecided || t.Verdict == Passed {
+		if standing := t.standing(); standing == Undecided || standing == Passed {
 			return t
 		}
 	}
@@ -113,7 +113,7 @@ func (d *detector) choose(frame *media.Frame) route {
 	c := d.contestFor(frame)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for t := c.current(); t != nil && t.Verdict == Passed; t = c.current() {
+	for t := c.current(); t != nil && t.standing() == Passed; t = c.current() {
 		err := d.model.Load(t.route.variant)
 		if err == nil {
 			return t.route
@@ -143,29 +143,38 @@ func (d *detector) try(frame *media.Frame, outputs *media.Tensors) {
 	}
 
 	fast, err := d.run(frame, t.route)
-	faster := err != nil || !race || d.race(frame, t.route)
+	faster := err == nil && race && d.race(frame, t.route)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if race {
-		c.racing, t.Raced = false, true
+		c.racing = false
 	}
-	if t.Verdict == Undecided {
-		switch {
-		case err != nil:
-			t.Verdict, t.Why = Unusable, err.Error()
-		case !faster:
-			t.Verdict = Slower
-		default:
-			t.add(exact, fast)
-			t.Verdict, t.Frames, t.unsaved = t.verdict(false), append(t.Frames, hash.Sum32()), true
+	if t.standing() == Undecided {
+		if race && err == nil {
+			t.Faster = &faster
 		}
-		if t.Verdict != Undecided {
-			d.save(t)
-			d.log.Info(fmt.Sprintf("shortcut (%s): %s", t.route, t.summary()))
-		}
+		d.record(t, hash.Sum32(), exact, fast, err)
 	}
-	if t.comparing--; t.comparing == 0 && t.Verdict != Undecided && t.Verdict != Passed && t.route.fitted != (goimage.Point{}) {
+	if t.comparing--; t.comparing == 0 && t != c.current() && t.route.fitted != (goimage.Point{}) {
 		_ = d.model.Unload(t.route.variant) // it only frees memory; other contests may use the model's own shape
+	}
+}
+
+// record adds one frame's comparison to a trial, and announces the verdict if that brings one.
+func (d *detector) record(t *trial, frame uint32, exact, fast []media.Object, err error) {
+	if err != nil {
+		d.log.Debug("cannot run", "shortcut", t.route, "why", err)
+		t.Verdict, t.Why = Unusable, err.Error()
+	} else if t.Verdict == Undecided {
+		t.add(exact, fast)
+		t.Verdict, t.Frames, t.unsaved = t.verdict(false), append(t.Frames, frame), true
+	}
+	if t.standing() == Undecided {
+		return
+	}
+	d.log.Info(fmt.Sprintf("shortcut (%s): %s", t.route, t.summary()))
+	if err == nil || t.Boxes == 0 { // an error of one that has run before may pass
+		d.save(t)
 	}
 }
 
@@ -174,10 +183,10 @@ func (c *contest) enter(frame uint32) (t *trial, race bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.seen++
-	if t = c.current(); t == nil || t.Verdict != Undecided || c.seen < firstTrial || c.racing || slices.Contains(t.Frames, frame) {
+	if t = c.current(); t == nil || t.standing() != Undecided || c.seen < firstTrial || c.racing || slices.Contains(t.Frames, frame) {
 		return nil, false
 	}
-	c.racing = !t.Raced
+	c.racing = t.mustRace && t.Faster == nil
 	t.comparing++
 	return t, c.racing
 }
@@ -185,9 +194,6 @@ func (c *contest) enter(frame uint32) (t *trial, race bool) {
 // race reports whether a route on OpenVINO is faster than ONNX Runtime with the same input.
 // Which is, differs between CPUs and models.
 func (d *detector) race(frame *media.Frame, r route) bool {
-	if r.variant.Engine != inference.OpenVINO || d.Engine == string(inference.OpenVINO) {
-		return true
-	}
 	routes := []route{r, d.route(inference.Exact, r.fitted)}
 	least := []time.Duration{math.MaxInt64, math.MaxInt64}
 	for round, began := 0, time.Now(); round < 2 || round < 6 && time.Since(began) < time.Second; round++ {

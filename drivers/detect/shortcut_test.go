@@ -148,3 +148,13 @@ func TestRealModelsKeepTheirBoxesOnShortcuts(t *testing.T) {
 		})
 	}
 }
+
+func TestAChosenEngineStillHasToWinItsRace(t *testing.T) {
+	newCache(t)
+	model := onnxtest.RedCells{}.Build().Save(t)
+	detect(t, traffic(0, 60), options{"model": model, "engine": "openvino"}).wantPaths(t, true, true)
+	if got := detect(t, traffic(0, 60), options{"model": model}); got.engines["exact"] == 0 || !strings.Contains(got.log, "openvino") {
+		t.Errorf("auto took OpenVINO untimed: %v\n%s", got.engines, got.log)
+	}
+	detect(t, traffic(0, 60), options{"model": model, "engine": "openvino"}).wantPaths(t, false, true)
+}

@@ -19,11 +19,13 @@ type trial struct {
 	Verdict Verdict  `json:"verdict"`
 	Why     string   `json:"why,omitempty"`
 	Agreement
-	// Raced says that its speed has been measured, and Frames which frames have been compared.
-	Raced  bool     `json:"raced"`
+	// Faster is nil until its speed has been measured against ONNX Runtime's.
+	Faster *bool `json:"faster,omitempty"`
+	// Frames tells the frames that have been compared.
 	Frames []uint32 `json:"frames,omitempty"`
 
 	route     route
+	mustRace  bool // it is used only if it is the faster engine
 	unsaved   bool
 	comparing int // frames in flight
 }
@@ -38,8 +40,19 @@ type trialKey struct {
 	Pictures string `json:"pictures"`
 }
 
+// standing is the verdict with speed taken into account.
+func (t *trial) standing() Verdict {
+	switch {
+	case t.mustRace && t.Faster != nil && !*t.Faster:
+		return Slower
+	case t.mustRace && t.Faster == nil && t.Verdict == Passed:
+		return Undecided
+	}
+	return t.Verdict
+}
+
 func (t *trial) summary() string {
-	switch t.Verdict {
+	switch t.standing() {
 	case Unusable:
 		return "the model cannot run that way"
 	case Slower:
@@ -55,7 +68,8 @@ func (t *trial) path() (string, error) {
 
 // recall returns the trial of a route as far as the cache has it. What cannot be read is earned again.
 func (d *detector) recall(r route, fitted image.Point) *trial {
-	t := &trial{route: r, Verdict: Undecided, Key: trialKey{
+	mustRace := r.variant.Engine == inference.OpenVINO && d.Engine != string(inference.OpenVINO)
+	t := &trial{route: r, mustRace: mustRace, Verdict: Undecided, Key: trialKey{
 		Format: 1, Shortcut: d.model.Identity(r.variant), Exact: d.model.Identity(inference.Exact),
 		Profile: d.profile.String(), Pictures: fitted.String(),
 	}}
@@ -63,12 +77,9 @@ func (d *detector) recall(r route, fitted image.Point) *trial {
 	if err != nil {
 		return t
 	}
-	stored := &trial{route: r}
+	stored := &trial{route: r, mustRace: mustRace}
 	if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, stored) != nil || stored.Key != t.Key {
 		return t
-	}
-	if stored.Verdict == Slower && d.Engine == string(inference.OpenVINO) {
-		return t // speed is beside the point when the user has chosen
 	}
 	return stored
 }

@@ -60,7 +60,7 @@ var VerifierSpec = flowunit.Spec{Kind: flowunit.Map, Concurrent: true}
 
 // Comparison is how one path did.
 type Comparison struct {
-	// Path is "exact", or a shortcut.
+	// Path names the exact path or a shortcut.
 	Path   string
 	Frames int
 	// Time is spent from frame to boxes, over all frames.
@@ -81,11 +81,12 @@ func (v *Verifier) Open(node *flowunit.Node) (err error) {
 
 func (v *Verifier) rowsFor(frame *media.Frame) []*Comparison {
 	d := v.detector
-	fitted := d.profile.fit(goimage.Pt(frame.Upright()))
+	width, height := frame.Upright()
+	fitted := d.profile.fit(goimage.Pt(width, height))
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.rows[fitted] == nil {
-		rows := []*Comparison{{Path: "exact", trial: &trial{route: exactRoute}}}
+		rows := []*Comparison{{Path: fmt.Sprintf("exact, on pictures like %dx%d", width, height), trial: &trial{route: exactRoute}}}
 		for _, r := range d.routes(fitted) {
 			_ = d.model.Load(r.variant) // now, so that it is not timed; the first frame meets any error again
 			rows = append(rows, &Comparison{Path: r.String(), trial: d.recall(r, fitted)})
@@ -127,16 +128,10 @@ func (v *Verifier) Close() error {
 			if row.Verdict == "" {
 				row.Verdict = row.verdict(true)
 			}
-			// A pass says nothing of speed, which detect measures for itself.
-			t := row.trial
-			if row.Verdict == Undecided || row.Verdict == Passed && t.Verdict == Slower {
-				continue
+			if t := row.trial; row.Verdict != Undecided {
+				t.Verdict, t.Why, t.Agreement = row.Verdict, row.Why, row.Agreement
+				v.detector.save(t)
 			}
-			t.Verdict, t.Why, t.Agreement = row.Verdict, row.Why, row.Agreement
-			if row.Verdict == Passed && !t.Raced {
-				t.Verdict = Undecided
-			}
-			v.detector.save(t)
 		}
 	}
 	return nil

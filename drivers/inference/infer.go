@@ -20,7 +20,7 @@ type infer struct {
 	Inputs  flowunit.In[*media.Tensors]  `port:"tensors"`
 	Outputs flowunit.Out[*media.Tensors] `port:"tensors"`
 
-	Model     Ref       `option:"model" help:"An ONNX file, a built-in name or hf:OWNER/REPO[/FILE]. The default is FRAMELOOM_MODEL, else yolox-nano."`
+	Model     Ref       `option:"model" settings:"-" help:"An ONNX file, a built-in name or hf:OWNER/REPO[/FILE]. The default is FRAMELOOM_MODEL, else yolox-nano."`
 	Engine    Engine    `option:"engine" default:"onnxruntime" oneof:"onnxruntime,openvino" help:"The runtime. After detect_input, that unit chooses for each frame."`
 	Precision Precision `option:"precision" default:"f32" oneof:"f32,bf16" help:"bf16 needs OpenVINO, and changes results slightly."`
 

@@ -55,27 +55,24 @@ func (f *folder) plan(plan flowunit.Plan) (have []*stream.Stream, err error) {
 		recipe, readable := recipeOf(st, plan.Settings+f.settings)
 		p := planned{name: name, recipe: recipe}
 		if info, err := os.Lstat(final); err == nil && readable {
-			if p.have = recipe != "" && f.journal.has(newRecord(name, recipe, info)); p.have {
-				have = append(have, st)
+			cut, known := f.journal.records[newRecord(name, recipe, info)]
+			// Overwriting goes on with a job that was cut short, and does a finished one again.
+			if p.have = known && recipe != "" && (!f.overwrite || f.journal.unfinished); p.have {
+				if have = append(have, st); cut {
+					f.node.Log.Warn(fmt.Sprintf("%s is done, but %s is truncated", final, st.Name))
+				}
 			} else {
 				inTheWay = append(inTheWay, final)
 			}
 		}
 		f.outputs[st] = p
 	}
-	switch {
-	case len(inTheWay) > 0 && !f.overwrite:
+	if len(inTheWay) > 0 && !f.overwrite {
 		more := ""
 		if len(inTheWay) > 1 {
 			more = fmt.Sprintf(" (and so do %d more)", len(inTheWay)-1)
 		}
 		return nil, fmt.Errorf("%s exists%s, but not as the result of this input with these settings; %s", inTheWay[0], more, howToReplace)
-	case f.overwrite && len(have) == len(plan.Streams):
-		// Overwriting goes on with a job that was cut short, and does a finished one again.
-		for st, p := range f.outputs {
-			f.outputs[st] = planned{name: p.name, recipe: p.recipe}
-		}
-		return nil, nil
 	}
 	return have, nil
 }
@@ -108,16 +105,16 @@ func (f *folder) create(st *stream.Stream) (*output, error) {
 	if err != nil {
 		return nil, cannotWrite(part, err)
 	}
-	return &output{file, func(info fs.FileInfo) error { return f.publish(p, info) }}, nil
+	return &output{file, func(info fs.FileInfo, truncated bool) error { return f.publish(p, info, truncated) }}, nil
 }
 
 // publish records the file and then renames it, so that one with a final name is always known.
-func (f *folder) publish(p planned, info fs.FileInfo) error {
+func (f *folder) publish(p planned, info fs.FileInfo, truncated bool) error {
 	final := f.final(p.name)
 	if _, err := os.Lstat(final); err == nil && !f.overwrite {
 		return fmt.Errorf("%s has appeared meanwhile; %s", final, howToReplace)
 	}
-	if err := f.journal.add(newRecord(p.name, p.recipe, info)); err != nil {
+	if err := f.journal.add(line{record: newRecord(p.name, p.recipe, info), Truncated: truncated}); err != nil {
 		return err
 	}
 	if err := os.Rename(f.part(p.name), final); err != nil {

@@ -12,28 +12,40 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const format = 1
+
 // journal is the hidden file that lists a folder's finished outputs, a JSON
 // object a line. Holding it open also locks the folder against a second run.
 type journal struct {
 	path string
 
-	mu      sync.Mutex
-	file    *os.File
+	mu   sync.Mutex
+	file *os.File
+	// records has the finished outputs, and for each whether its source was truncated.
 	records map[record]bool
+	// unfinished says that the last run to write here did not get to its end.
+	unfinished bool
+	written    bool
+}
+
+// line is a finished output or, with no name, the end of a run.
+type line struct {
+	record
+	Truncated bool `json:"truncated,omitempty"`
 }
 
 // record has a file's size and time of change too, so that one that was edited or replaced does not pass as done.
 type record struct {
 	Format  int    `json:"format"`
-	Name    string `json:"name"`
-	Recipe  string `json:"recipe"`
-	Size    int64  `json:"size"`
-	Changed int64  `json:"changed"`
+	Name    string `json:"name,omitempty"`
+	Recipe  string `json:"recipe,omitempty"`
+	Size    int64  `json:"size,omitempty"`
+	Changed int64  `json:"changed,omitempty"`
 }
 
 func newRecord(name, recipe string, info fs.FileInfo) record {
 	// JSON cannot hold a name that is not UTF-8; this changes it as JSON would.
-	return record{1, string([]rune(name)), recipe, info.Size(), info.ModTime().UnixNano()}
+	return record{format, string([]rune(name)), recipe, info.Size(), info.ModTime().UnixNano()}
 }
 
 // load reads the journal, if there is one.
@@ -45,10 +57,10 @@ func (j *journal) load() error {
 	}
 	j.records = map[record]bool{}
 	for lines := bufio.NewReader(j.file); ; {
-		line, err := lines.ReadBytes('\n')
-		var r record
-		if json.Unmarshal(line, &r) == nil { // a killed run may have left half a line
-			j.records[r] = true
+		text, err := lines.ReadBytes('\n')
+		var l line
+		if json.Unmarshal(text, &l) == nil { // a killed run may have left half a line
+			j.records[l.record], j.unfinished = l.Truncated, l.Name != ""
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -78,23 +90,27 @@ func (j *journal) lock(flags int) error {
 	return nil
 }
 
-func (j *journal) has(r record) bool { return j.records[r] }
-
-func (j *journal) add(r record) error {
-	line, err := json.Marshal(r)
+func (j *journal) add(l line) error {
+	j.mu.Lock()
+	j.written = true
+	j.mu.Unlock()
+	text, err := json.Marshal(l)
 	if err != nil {
 		return err
 	}
 	// The line end comes first, so that it also ends half a line.
-	if _, err := j.file.Write(append([]byte("\n"), line...)); err != nil {
+	if _, err := j.file.Write(append([]byte("\n"), text...)); err != nil {
 		return err
 	}
 	return j.file.Sync()
 }
 
-func (j *journal) close() error {
+func (j *journal) close(finished bool) (err error) {
 	if j.file == nil {
 		return nil
 	}
-	return j.file.Close()
+	if finished && j.written {
+		err = j.add(line{record: record{Format: format}})
+	}
+	return errors.Join(err, j.file.Close())
 }

@@ -50,7 +50,7 @@ func (u *jsonl) Start(st *stream.Stream) (flowunit.Processor, error) {
 
 func (u *jsonl) Close() (err error) {
 	if u.shared != nil {
-		err = u.shared.finish(true)
+		err = u.shared.finish(whole)
 	}
 	return errors.Join(err, u.target.close())
 }
@@ -65,12 +65,17 @@ type lines struct {
 	quoted map[string][]byte
 }
 
-func (l *lines) Process(item flowunit.Item) (err error) {
+func (l *lines) Process(item flowunit.Item) error {
 	if err := l.see(item); err != nil {
 		return err
 	}
+	l.line = l.format(item.Stamp(), l.unit.Objects.Get(item))
+	return flowunit.Fatal(l.write(l.line))
+}
+
+// write makes one call a line: readers see results at once, and a kill leaves whole lines.
+func (l *lines) write(line []byte) (err error) {
 	u, out := l.unit, &l.own
-	l.line = l.format(item.Stamp(), u.Objects.Get(item))
 	if u.target.folder == nil {
 		u.mu.Lock()
 		defer u.mu.Unlock()
@@ -78,12 +83,13 @@ func (l *lines) Process(item flowunit.Item) (err error) {
 	}
 	if *out == nil {
 		if *out, err = u.target.create(l.stream); err != nil {
-			return flowunit.Fatal(err)
+			return err
 		}
 	}
-	// One write a line: readers see results at once, and a kill leaves whole lines.
-	_, err = (*out).Write(l.line)
-	return flowunit.Fatal(cannotWrite((*out).Name(), err))
+	if len(line) > 0 {
+		_, err = (*out).Write(line)
+	}
+	return cannotWrite((*out).Name(), err)
 }
 
 func (l *lines) format(stamp stream.Stamp, objects *media.Objects) []byte {
@@ -147,22 +153,22 @@ func spelledOut(text string) string {
 	return string(b)
 }
 
-func (l *lines) End(item flowunit.Item) (err error) {
-	whole := l.whole(item)
-	if whole && l.own == nil && l.unit.target.folder != nil { // every frame was filtered out
-		if l.own, err = l.unit.target.create(l.stream); err != nil {
+func (l *lines) End(item flowunit.Item) error {
+	how := l.at(item)
+	if how == whole && l.line == nil { // every frame was filtered out, which is a result too
+		if err := l.write(nil); err != nil {
 			return err
 		}
 	}
-	return l.finish(whole)
+	return l.finish(how)
 }
 
-func (l *lines) Close() error { return l.finish(false) }
+func (l *lines) Close() error { return l.finish(incomplete) }
 
-func (l *lines) finish(whole bool) error {
+func (l *lines) finish(how ending) error {
 	own := l.own
 	if l.own = nil; own == nil {
 		return nil
 	}
-	return own.finish(whole)
+	return own.finish(how)
 }

@@ -7,19 +7,36 @@ import (
 	"github.com/frameloom/frameloom/media"
 )
 
-// losses notes whether a stream's output lacks something that its input has.
-type losses struct{ any bool }
+// ending is how much of its source an output holds.
+type ending int
+
+const (
+	whole ending = iota
+	// truncated is all that a source which was cut short holds; another run would get no more.
+	truncated
+	incomplete
+)
+
+// losses notes what a stream's output lacks.
+type losses struct{ worst ending }
 
 // see returns the error in an item's place, if there is one.
 func (l *losses) see(item flowunit.Item) error {
 	err := item.Err()
-	// A truncated file has given all that it holds, and another run would get no more.
-	l.any = l.any || err != nil && !errors.Is(err, media.ErrTruncated)
+	if errors.Is(err, media.ErrTruncated) {
+		l.worst = max(l.worst, truncated)
+	} else if err != nil {
+		l.worst = incomplete
+	}
 	return err
 }
 
-// whole reports, at the end of a stream, whether nothing is missing.
-func (l *losses) whole(end flowunit.Item) bool { return !l.any && end.Err() == nil }
+func (l *losses) at(end flowunit.Item) ending {
+	if end.Err() != nil {
+		return incomplete
+	}
+	return l.worst
+}
 
 // discard is the processor of a stream whose output is whole from an earlier run.
 type discard struct{}

@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -33,10 +34,13 @@ func outputNames(streams []*stream.Stream, ending string) []string {
 		if full[i] = pathOf(st); full[i] == "" {
 			continue
 		}
-		if parent == "" {
-			parent = filepath.Dir(full[i])
+		// A folder that was searched counts as a whole, so that names stay when files are added to it.
+		dir := filepath.Dir(full[i])
+		if folder := st.Meta.(*media.Source).Folder; folder != "" {
+			dir, _ = filepath.Abs(folder) // pathOf has done the same
 		}
-		for !strings.HasPrefix(full[i], strings.TrimSuffix(parent, "/")+"/") {
+		parent = cmp.Or(parent, dir)
+		for !strings.HasPrefix(dir+"/", strings.TrimSuffix(parent, "/")+"/") {
 			parent = filepath.Dir(parent)
 		}
 	}

@@ -32,7 +32,6 @@ type target struct {
 func newTarget(node *flowunit.Node, path flowunit.Path, ending string, overwrite bool) *target {
 	t := &target{node: node, path: string(path), overwrite: overwrite}
 	if info, err := os.Stat(t.path); t.path != stdout && (strings.HasSuffix(t.path, "/") || err == nil && info.IsDir()) {
-		node.Files.WritesInto(t.path)
 		t.folder = &folder{target: t, ending: ending, journal: journal{path: filepath.Join(t.path, ".frameloom"+ending+".done")}}
 	}
 	return t
@@ -117,18 +116,18 @@ func (t *target) close() error {
 	if t == nil || t.folder == nil {
 		return nil
 	}
-	return t.folder.journal.close()
+	return t.folder.journal.close(t.node.Closing.Err() == nil)
 }
 
 // output is a file that is being written.
 type output struct {
 	*os.File
 	// publish, in a folder, gives the file its final name.
-	publish func(fs.FileInfo) error
+	publish func(info fs.FileInfo, truncated bool) error
 }
 
-// finish closes the file. Only a whole one is published.
-func (o *output) finish(whole bool) error {
+// finish closes the file. Only one that is whole, as far as its source is, is published.
+func (o *output) finish(how ending) error {
 	if o.File == os.Stdout {
 		return nil
 	}
@@ -139,8 +138,8 @@ func (o *output) finish(whole bool) error {
 	if closeErr := o.Close(); err == nil {
 		err = closeErr
 	}
-	if err == nil && whole && o.publish != nil {
-		err = o.publish(info)
+	if err == nil && how != incomplete && o.publish != nil {
+		err = o.publish(info, how == truncated)
 	}
 	return cannotWrite(o.Name(), err)
 }

@@ -1,9 +1,11 @@
 package sink
 
 import (
-	"errors"
 	"fmt"
 	goimage "image"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/frameloom/frameloom/drivers/image"
 	"github.com/frameloom/frameloom/flowunit"
@@ -34,6 +36,7 @@ func (u *videoFile) Validate() error { return validPath(u.Path) }
 
 func (u *videoFile) Open(node *flowunit.Node) error {
 	if u.target = newTarget(node, u.Path, ".mp4", u.Overwrite); u.target.folder != nil {
+		node.Files.WritesInto(string(u.Path))
 		u.target.folder.settings = fmt.Sprint(u.CRF, u.Preset)
 	}
 	return nil
@@ -43,7 +46,11 @@ func (u *videoFile) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 	if u.target.folder == nil && len(plan.Streams) > 1 {
 		return nil, flowunit.Invalid(fmt.Errorf("%d sources cannot share the video %s; give a folder, ending in /", len(plan.Streams), u.Path))
 	}
-	return u.target.plan(plan)
+	have, err := u.target.plan(plan)
+	if ending := strings.ToLower(filepath.Ext(string(u.Path))); err == nil && u.target.folder == nil && !slices.Contains([]string{"", ".mp4", ".m4v", ".mov"}, ending) {
+		return nil, flowunit.Invalid(fmt.Errorf("video is written as MP4, so %s cannot end in %s", u.Path, ending))
+	}
+	return have, err
 }
 
 func (u *videoFile) Start(st *stream.Stream) (flowunit.Processor, error) {
@@ -137,19 +144,24 @@ func (r *recording) fit(frame *media.Frame) (*media.Frame, error) {
 
 func (r *recording) End(item flowunit.Item) error {
 	if r.encoder == nil {
+		if r.at(item) == whole {
+			r.unit.target.node.Log.Warn(fmt.Sprintf("%s: no frame is left of it, so no video is written", r.stream.Name))
+		}
 		return nil
 	}
-	err := cannotWrite(r.out.Name(), r.encoder.Finish(item.Stamp().Time))
-	return errors.Join(err, r.finish(err == nil && r.whole(item)))
+	if err := r.encoder.Finish(item.Stamp().Time); err != nil {
+		return cannotWrite(r.out.Name(), err)
+	}
+	return r.finish(r.at(item))
 }
 
 func (r *recording) Close() error {
 	r.uprighter.Close()
 	r.fitter.Close()
-	return r.finish(false)
+	return r.finish(incomplete)
 }
 
-func (r *recording) finish(whole bool) error {
+func (r *recording) finish(how ending) error {
 	if r.encoder != nil {
 		r.encoder.Close()
 	}
@@ -157,5 +169,5 @@ func (r *recording) finish(whole bool) error {
 	if r.encoder, r.out = nil, nil; out == nil {
 		return nil
 	}
-	return out.finish(whole)
+	return out.finish(how)
 }

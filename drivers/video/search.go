@@ -27,8 +27,9 @@ var mediaEndings = strings.Fields(`
 
 // found is a source, or the reason why an argument gave none.
 type found struct {
-	name string
-	err  error
+	name   string
+	folder string // where the search began
+	err    error
 }
 
 type searcher struct {
@@ -37,11 +38,13 @@ type searcher struct {
 	found   []found
 	seen    map[string]bool
 	ignored []string
+	folder  string
+	log     *slog.Logger
 }
 
 // search expands files, folders and patterns, in order, naming each file once.
 func search(ctx context.Context, arguments []flowunit.Path, files *flowunit.Files, log *slog.Logger) []found {
-	s := &searcher{ctx: ctx, files: files, seen: map[string]bool{}}
+	s := &searcher{ctx: ctx, files: files, log: log, seen: map[string]bool{}}
 	for _, argument := range arguments {
 		s.expand(string(argument))
 	}
@@ -58,17 +61,19 @@ func (s *searcher) add(name string, err error) {
 	}
 	if !s.seen[key] {
 		s.seen[key] = true
-		s.found = append(s.found, found{name, err})
+		s.found = append(s.found, found{name, s.folder, err})
 	}
 }
 
 func (s *searcher) expand(argument string) {
 	info, err := os.Stat(argument)
+	s.folder = ""
 	switch {
 	case argument == stdin, err == nil && !info.IsDir():
 		s.add(argument, nil)
 	case err == nil:
-		if s.walk(argument, []fs.FileInfo{info}) == 0 {
+		if s.folder = argument; s.walk(argument, []fs.FileInfo{info}) == 0 {
+			s.folder = ""
 			s.add(argument, errors.New("the folder holds no video or pictures"))
 		}
 	case strings.Contains(argument, "://"):
@@ -106,6 +111,7 @@ func (s *searcher) glob(pattern string) {
 	root, rest := splitPattern(pattern)
 	matches, err := doublestar.Glob(os.DirFS(root), rest, doublestar.WithNoFollow(), doublestar.WithNoHidden())
 	slices.Sort(matches)
+	s.folder = root
 	count := 0
 	for _, match := range matches {
 		match = filepath.Join(root, match)
@@ -130,11 +136,20 @@ func (s *searcher) glob(pattern string) {
 // inOutputFolder reports whether path, or a folder between it and root, is where the graph writes.
 func (s *searcher) inOutputFolder(path, root string) bool {
 	for ; path != root && path != filepath.Dir(path); path = filepath.Dir(path) {
-		if info, err := os.Stat(path); err == nil && s.files.IsOutputFolder(info) {
+		if info, err := os.Stat(path); err == nil && s.isOutputFolder(path, info) {
 			return true
 		}
 	}
 	return false
+}
+
+func (s *searcher) isOutputFolder(path string, info fs.FileInfo) bool {
+	output := s.files.IsOutputFolder(info)
+	if output && !s.seen["output "+path] {
+		s.seen["output "+path] = true
+		s.log.Warn(fmt.Sprintf("%s is where video is written, so nothing in it is read", path))
+	}
+	return output
 }
 
 // isOurs recognises the unfinished output of an earlier run.
@@ -157,7 +172,7 @@ func (s *searcher) walk(dir string, above []fs.FileInfo) int {
 		info, err := os.Stat(path)
 		switch {
 		case err == nil && info.IsDir():
-			if !s.files.IsOutputFolder(info) && !slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
+			if !s.isOutputFolder(path, info) && !slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
 				count += s.walk(path, append(above, info))
 			}
 		case slices.Contains(mediaEndings, strings.ToLower(filepath.Ext(path))) && (err != nil || info.Mode().IsRegular()):

@@ -76,7 +76,7 @@ func (s *source) List() ([]*stream.Stream, error) {
 	streams := make([]*stream.Stream, len(found))
 	s.unreadable = map[*stream.Stream]error{}
 	for i, f := range found {
-		meta := &media.Source{Path: f.name, Peers: min(len(found), max(s.node.Workers, s.AtOnce))}
+		meta := &media.Source{Path: f.name, Folder: f.folder, Peers: min(len(found), max(s.node.Workers, s.AtOnce))}
 		if f.name == stdin {
 			meta.Path = ""
 		}
