@@ -100,6 +100,8 @@ def against_floor(clips: dict[str, Path], work: Path, rounds: int) -> None:
 def other_inputs(clips: dict[str, Path], work: Path, rounds: int) -> None:
     table("Input", "Frameloom, s", "Tuned Python, s", "Ratio")
     pictures = sorted((DATA / "coco/images").iterdir())
+    stills = Path(tempfile.mkdtemp(dir=work))
+    ffmpeg(stills / "%03d.jpg", "-i", DATA / "video/pedestrians.avi", "-q:v", "3")
 
     def scaled(name: str, size: str, frames: int) -> list[Path]:
         options = ["-i", str(clips["camera"]), "-vf", f"scale={size}", "-frames:v", str(frames), "-preset", "veryfast"]
@@ -107,7 +109,8 @@ def other_inputs(clips: dict[str, Path], work: Path, rounds: int) -> None:
 
     for name, (sources, flags) in {
         "one picture": (pictures[:1], []),
-        "1,000 pictures": ([copy for picture in pictures for copy in copies(picture, 20, work)], []),
+        "795 pictures of the pedestrians": (sorted(stills.iterdir()), []),
+        "50 COCO pictures, 20 times each": ([copy for picture in pictures for copy in copies(picture, 20, work)], []),
         "320x240, a stream a core": (scaled("small.mp4", "320:240", 500), []),
         "4K, a stream a core": (scaled("4k.mp4", "3840:2160", 150), []),
         "camera, `--fps 1`, a stream a core": (copies(clips["camera"], cores(), work), ["--fps", "1"]),
@@ -130,7 +133,7 @@ def memory(clips: dict[str, Path], work: Path) -> None:
         each = (many - few) / 6
         row(
             f"each further stream held open, {name}",
-            f"{each:.0f} MB",
+            f"{each:.1f} MB",
             judged(f"{MEGABYTES_A_STREAM} MB", each <= MEGABYTES_A_STREAM),
         )
     camera = clips["camera"]
