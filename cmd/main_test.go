@@ -1,7 +1,6 @@
 package cmd_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -55,27 +53,10 @@ func (u *user) clip(name string, frames int) string {
 		"-frames:v", strconv.Itoa(frames), "-preset", "ultrafast", "-g", "10")
 }
 
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
-}
-
 type process struct {
 	*exec.Cmd
 	t              *testing.T
-	stdout, stderr output
+	stdout, stderr fixture.Log
 }
 
 func (u *user) command(args ...string) *process {

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	xcpu "golang.org/x/sys/cpu"
 
 	"github.com/frameloom/frameloom/device/cpu"
 	pictures "github.com/frameloom/frameloom/drivers/image"
@@ -118,7 +117,7 @@ func timeModel(path, clip string) (float64, error) {
 		return 0, err
 	}
 	variants := []inference.Variant{inference.Exact, {Engine: inference.OpenVINO, Precision: inference.F32}}
-	if xcpu.X86.HasAVX512BF16 || xcpu.X86.HasAMXBF16 {
+	if inference.HasBF16() {
 		variants[1].Precision = inference.BF16
 	}
 	least := math.Inf(1)

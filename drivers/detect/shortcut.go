@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/cpu"
-
 	"github.com/frameloom/frameloom/drivers/image"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/media"
@@ -42,7 +40,7 @@ func (d *detector) routes(fitted goimage.Point) []route {
 	var engines []inference.Variant
 	if _, err := d.openVINO(); err == nil {
 		// OpenVINO's 32 bits are worth a trial only where it has nothing faster.
-		bf16 := cpu.X86.HasAVX512BF16 || cpu.X86.HasAMXBF16
+		bf16 := inference.HasBF16()
 		if bf16 {
 			engines = append(engines, inference.Variant{Engine: inference.OpenVINO, Precision: inference.BF16})
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/internal/onnx"
 	"github.com/frameloom/frameloom/internal/openvino"
@@ -38,6 +40,9 @@ const (
 	F32  Precision = "f32"
 	BF16 Precision = "bf16"
 )
+
+// HasBF16 reports whether this CPU computes in [BF16] natively.
+func HasBF16() bool { return cpu.X86.HasAVX512BF16 || cpu.X86.HasAMXBF16 }
 
 // Variant is one way to load a model.
 type Variant struct {

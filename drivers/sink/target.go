@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/patherr"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -81,13 +82,10 @@ func canCreateIn(dir string) error {
 
 // cannotWrite names the output once, with the cause.
 func cannotWrite(path string, err error) error {
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
+	return fmt.Errorf("cannot write %s: %w", path, patherr.Cause(err))
 }
 
 // has reports whether a stream's file is whole from an earlier run.

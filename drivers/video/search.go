@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/patherr"
 )
 
 const stdin = "-"
@@ -159,8 +160,8 @@ func isOurs(path string) bool { return strings.HasSuffix(path, ".part.mp4") }
 // links, but not back into the folders above, the last of which is dir.
 func (s *searcher) walk(dir string, above []fs.FileInfo) int {
 	entries, err := os.ReadDir(dir)
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		s.add(dir, cause.Err)
+	if err != nil {
+		s.add(dir, patherr.Cause(err))
 		return 1
 	}
 	count := 0

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"syscall"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
+	"github.com/frameloom/frameloom/internal/patherr"
 	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -138,10 +138,7 @@ func (r *reader) explain(err error) error {
 	if stopped := r.source.node.Closing.Err(); stopped != nil {
 		return stopped
 	}
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		return cause.Err
-	}
-	return err
+	return patherr.Cause(err)
 }
 
 func (r *reader) Process(item flowunit.Item) error {

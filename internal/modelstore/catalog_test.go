@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/frameloom/frameloom/internal/fixture"
 )
 
 var payload = strings.Repeat("weights ", 100_000)
@@ -28,7 +30,7 @@ func serveHalf(w http.ResponseWriter) {
 }
 
 // published returns a store whose models, net-a and net-b, both hold payload.
-func published(t *testing.T, handler http.HandlerFunc) (*Store, *logBuffer) {
+func published(t *testing.T, handler http.HandlerFunc) (*Store, *fixture.Log) {
 	t.Helper()
 	isolate(t)
 	s, log := fromEnv(t)

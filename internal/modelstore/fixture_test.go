@@ -1,7 +1,6 @@
 package modelstore
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -14,31 +13,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"github.com/frameloom/frameloom/internal/fixture"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-// logBuffer collects what a store says, from any goroutine.
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (l *logBuffer) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *logBuffer) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
 
 // isolate hides the user's settings and caches, and points both addresses at a closed loopback port.
 func isolate(t *testing.T) {
@@ -56,9 +38,9 @@ func isolate(t *testing.T) {
 	t.Setenv("FRAMELOOM_CACHE", t.TempDir())
 }
 
-func fromEnv(t *testing.T) (*Store, *logBuffer) {
+func fromEnv(t *testing.T) (*Store, *fixture.Log) {
 	t.Helper()
-	log := &logBuffer{}
+	log := &fixture.Log{}
 	s, err := FromEnv(log)
 	must(t, err)
 	return s, log
@@ -76,7 +58,7 @@ const commit = "0123456789abcdef0123456789abcdef01234567"
 // fakeHub serves the repository acme/net, listing two files a page.
 type fakeHub struct {
 	*httptest.Server
-	requests logBuffer                                                      // a line each: path, then credentials
+	requests fixture.Log                                                    // a line each: path, then credentials
 	override func(w http.ResponseWriter, r *http.Request, name string) bool // reports whether it served the file
 }
 

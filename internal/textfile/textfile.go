@@ -6,22 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/frameloom/frameloom/internal/patherr"
 )
 
 // Read returns a file as UTF-8 with Unix line ends. Its errors start with the path.
 func Read(path string, limit int) ([]byte, error) {
 	text, err := read(path, limit)
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		err = cause.Err
-	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, patherr.Cause(err))
 	}
 	return text, nil
 }
