@@ -21,11 +21,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/frameloom/frameloom/internal/patherr"
 )
 
 // Store is a cache of models. It is safe for concurrent use, also by several processes.
@@ -117,13 +118,13 @@ func checkFile(path string) error {
 		return errors.New("a URL is not a model: download the file and give its path, or give hf:OWNER/REPO")
 	}
 	info, err := os.Stat(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
+	if err != nil {
+		return patherr.Cause(err)
 	}
-	if err == nil && info.IsDir() {
+	if info.IsDir() {
 		return errors.New("this is a folder: name the .onnx file in it")
 	}
-	return err
+	return nil
 }
 
 // List returns the built-in models, then the cached ones from Hugging Face.
