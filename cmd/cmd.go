@@ -54,7 +54,7 @@ func Main(args []string) int {
 	flags.StringVar(&a.settings, "settings", "", "settings `file` (default ~/.config/frameloom/settings.yaml)")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "show only warnings and errors")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of what happens")
-	root.AddCommand(a.detectCommand(), a.runCommand(), checkCommand(), unitsCommand(), a.modelsCommand())
+	root.AddCommand(a.detectCommand(), a.runCommand(), checkCommand(), unitsCommand(), a.modelsCommand(), a.newCommand())
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
 	return a.status(command, err)
