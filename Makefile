@@ -3,6 +3,7 @@ NATIVE ?= $(CURDIR)/.native
 LIBS   := $(NATIVE)/env
 TOOLS  := $(NATIVE)/tools
 PEERS  := $(NATIVE)/peers
+HOPS   := $(NATIVE)/hop-peers
 
 ifneq ($(words $(NATIVE)),1)
 $(error conda packages cannot live in a path with spaces; name another folder: make NATIVE=$$HOME/.frameloom-native $(MAKECMDGOALS))
@@ -18,7 +19,7 @@ export PATH            := $(NATIVE)/bin:$(PATH)
 
 PURE_GO := . ./device/... ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/...
 
-.PHONY: build demo test lint bench accuracy env prerequisites clean
+.PHONY: build demo test lint bench bench-hops accuracy env prerequisites clean
 
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
@@ -39,6 +40,10 @@ lint: $(LIBS)/.done $(TOOLS)/.done $(PEERS)/.done
 bench: build $(PEERS)/.done
 	go build -o bin/floor ./benchmarks/floor
 	$(PEERS)/bin/python benchmarks/speed.py $(ARGS)
+
+bench-hops: $(HOPS)/.done
+	go build -o bin/hops ./benchmarks/hops
+	$(HOPS)/bin/python benchmarks/hops.py $(ARGS)
 
 accuracy: build $(PEERS)/.done
 	$(PEERS)/bin/python benchmarks/accuracy.py
@@ -63,6 +68,10 @@ $(TOOLS)/.done: .ci/tools.yml
 
 $(PEERS)/.done: benchmarks/peers.yml
 	@scripts/conda-env.sh $< $(PEERS)
+	@touch $@
+
+$(HOPS)/.done: benchmarks/hop_peers.yml
+	@scripts/conda-env.sh $< $(HOPS)
 	@touch $@
 
 clean:
