@@ -27,9 +27,18 @@ linters:
           allow: [github.com/frameloom/frameloom/device]
         media:
           list-mode: lax
-          files: ["${base-path}/media/**", "!$test"]
+          files: ["${base-path}/media/*.go", "!$test"]
           deny: *ours
-          allow: [github.com/frameloom/frameloom/device$, github.com/frameloom/frameloom/media$]
+          allow: [github.com/frameloom/frameloom/device$]
+        cv:
+          list-mode: lax
+          files: ["${base-path}/media/cv/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/frameloom/frameloom/device$
+            - github.com/frameloom/frameloom/internal/ffmpeg
+            - github.com/frameloom/frameloom/internal/opencv
+            - github.com/frameloom/frameloom/media$
         stream:
           list-mode: lax
           files: ["${base-path}/stream/**", "!$test"]

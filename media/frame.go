@@ -3,6 +3,8 @@ package media
 import (
 	"context"
 	"fmt"
+	"math"
+	"sync/atomic"
 
 	"github.com/frameloom/frameloom/device"
 )
@@ -17,6 +19,8 @@ type Frame struct {
 	PixelAspect float64
 	// Planes are Y, U and V, or R, G and B when the matrix is [RGB].
 	Planes [3]Plane
+
+	views atomic.Pointer[view]
 }
 
 // Plane is one component of a picture. Rows start Stride bytes apart.
@@ -65,10 +69,38 @@ func (m Matrix) Weights() (red, blue float64) {
 	}
 }
 
+// ToRGB gives the rule from samples to levels of red, green and blue, from 0 to 255: each is a row of
+// the matrix times the samples less zero. Deeper samples are first divided by 2^(Depth-8).
+func (f Format) ToRGB() (matrix [3][3]float64, zero [3]float64) {
+	luma, chroma, zero := 255.0/219, 255.0/224, [3]float64{16, 128, 128}
+	if f.FullRange {
+		luma = 255 / (256 - math.Ldexp(1, 8-f.Depth))
+		chroma, zero[0] = luma, 0
+	}
+	if f.Matrix == RGB {
+		return [3][3]float64{{luma, 0, 0}, {0, luma, 0}, {0, 0, luma}}, [3]float64{zero[0], zero[0], zero[0]}
+	}
+	red, blue := f.Matrix.Weights()
+	green := 1 - red - blue
+	return [3][3]float64{
+		{luma, 0, 2 * (1 - red) * chroma},
+		{luma, -2 * blue * (1 - blue) / green * chroma, -2 * red * (1 - red) / green * chroma},
+		{luma, 2 * (1 - blue) * chroma, 0},
+	}, zero
+}
+
 // Orientation makes a stored picture upright: first the flips, then the transposition.
 // A quarter turn clockwise is FlipY and Transpose.
 type Orientation struct {
 	FlipX, FlipY, Transpose bool
+}
+
+// Then returns the orientation that does o, and then next to the result.
+func (o Orientation) Then(next Orientation) Orientation {
+	if o.Transpose {
+		next.FlipX, next.FlipY = next.FlipY, next.FlipX
+	}
+	return Orientation{o.FlipX != next.FlipX, o.FlipY != next.FlipY, o.Transpose != next.Transpose}
 }
 
 // NewFrame allocates a frame, which may hold old data.
@@ -88,6 +120,11 @@ func NewFrame(dev device.Device, width, height int, format Format) (*Frame, erro
 		f.Planes[i] = Plane{block, stride}
 	}
 	return f, nil
+}
+
+// Like returns a frame of the same description, with no planes and no views.
+func (f *Frame) Like() *Frame {
+	return &Frame{Width: f.Width, Height: f.Height, Format: f.Format, Orientation: f.Orientation, PixelAspect: f.PixelAspect}
 }
 
 // CheckSize returns an error for a picture that is empty or past the limits.
@@ -134,6 +171,7 @@ func (f *Frame) ReadOnly() bool { return f.Planes[0].Borrowed }
 
 // Release implements [device.Payload].
 func (f *Frame) Release() {
+	f.DropViews()
 	for i := range f.Planes {
 		f.Planes[i].Release()
 	}
@@ -141,12 +179,13 @@ func (f *Frame) Release() {
 
 // CopyTo implements [device.Payload].
 func (f *Frame) CopyTo(dst device.Device) (device.Payload, device.Event, error) {
-	clone := *f
+	clone := f.Like()
+	clone.Planes = f.Planes
 	event, err := copyBlocks(dst, &clone.Planes[0].Memory, &clone.Planes[1].Memory, &clone.Planes[2].Memory)
 	if err != nil {
 		return nil, nil, err
 	}
-	return &clone, event, nil
+	return clone, event, nil
 }
 
 // copyBlocks replaces each block by a copy on dst. On failure it releases the copies.

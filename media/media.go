@@ -3,6 +3,9 @@
 // A source gives [Packet]s, a decoder turns them into [Frame]s, a model takes
 // and gives [Tensors], and a detector gives [Objects]. Ports carry pointers to
 // them. A value that a unit receives is shared: read it, and only during the call.
+//
+// [Frame.Image] shows a frame as an ordinary Go image, and [FrameOf] is the way
+// back. Package cv does the same for OpenCV.
 package media
 
 import (

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"testing"
 
 	"github.com/frameloom/frameloom/device"
@@ -94,5 +95,17 @@ func TestBox(t *testing.T) {
 		if !other.Clip(10, 10).Empty() || box.IoU(other) != 0 {
 			t.Errorf("%v overlaps", other)
 		}
+	}
+}
+
+func TestAClonedObjectSharesNothing(t *testing.T) {
+	objects := &media.Objects{List: []media.Object{{Embedding: []float32{1}, Attributes: []media.Attribute{{Label: "red"}}}, {}}}
+	clone := objects.Clone()
+	if !reflect.DeepEqual(clone, objects) {
+		t.Fatalf("the clone is %v", clone)
+	}
+	clone.List[0].Embedding[0], clone.List[0].Attributes[0].Label = 2, "blue"
+	if first := objects.List[0]; first.Embedding[0] != 1 || first.Attributes[0].Label != "red" {
+		t.Errorf("the original became %v", first)
 	}
 }

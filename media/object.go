@@ -11,7 +11,13 @@ type Objects struct {
 }
 
 // Clone returns a copy that shares nothing with o.
-func (o *Objects) Clone() *Objects { return &Objects{o.Width, o.Height, slices.Clone(o.List)} }
+func (o *Objects) Clone() *Objects {
+	list := slices.Clone(o.List)
+	for i := range list {
+		list[i].Embedding, list[i].Attributes = slices.Clone(list[i].Embedding), slices.Clone(list[i].Attributes)
+	}
+	return &Objects{o.Width, o.Height, list}
+}
 
 // Object is one thing in a picture.
 type Object struct {
@@ -19,6 +25,15 @@ type Object struct {
 	Class int
 	Score float32
 	Box   Box
+	// Embedding and Attributes are what later models made of the object, if any did.
+	Embedding  []float32
+	Attributes []Attribute
+}
+
+// Attribute is a classifier's answer about an object, such as the Label "red" for the Name "colour".
+type Attribute struct {
+	Name, Label string
+	Score       float32
 }
 
 // Box is a rectangle in pixels of the upright picture.

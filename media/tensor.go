@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/frameloom/frameloom/device"
 )
@@ -85,8 +84,7 @@ func NewTensor(dev device.Device, element Element, shape Shape) (Tensor, error) 
 
 // Values views a host tensor's memory as values of T, without copying or converting.
 func Values[T float32 | float64 | uint16 | int16 | int32 | int64 | uint8 | int8](t Tensor) []T {
-	var value T
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(t.Bytes))), len(t.Bytes)/int(unsafe.Sizeof(value)))
+	return samples[T](t.Bytes)
 }
 
 // Tensors is the inputs or the outputs of a model for one item, in the model's order.

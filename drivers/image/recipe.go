@@ -1,9 +1,8 @@
-// Package image has the units that work on pictures: to_tensor and draw.
+// Package image has the units that work on pictures: to_tensor, draw, resize, crop, rotate and blur.
 package image
 
 import (
 	"image"
-	"math"
 
 	"github.com/frameloom/frameloom/internal/resample"
 	"github.com/frameloom/frameloom/media"
@@ -108,21 +107,7 @@ func (c *Colours) value(level float64, channel int) float64 {
 func (c *Colours) channels(format media.Format) (channels [3]resample.Channel) {
 	// A sample is this many times a level of an 8-bit picture.
 	const unit = resample.One << 7
-	luma, chroma, zero := 255.0/219, 255.0/224, [3]float64{16, 128, 128}
-	if format.FullRange {
-		luma = 255 / (256 - math.Ldexp(1, 8-format.Depth))
-		chroma, zero[0] = luma, 0
-	}
-	red, blue := format.Matrix.Weights()
-	green := 1 - red - blue
-	matrix := [3][3]float64{
-		{luma, 0, 2 * (1 - red) * chroma},
-		{luma, -2 * blue * (1 - blue) / green * chroma, -2 * red * (1 - red) / green * chroma},
-		{luma, 2 * (1 - blue) * chroma, 0},
-	}
-	if format.Matrix == media.RGB {
-		matrix, zero = [3][3]float64{{luma, 0, 0}, {0, luma, 0}, {0, 0, luma}}, [3]float64{zero[0], zero[0], zero[0]}
-	}
+	matrix, zero := format.ToRGB()
 	if c.BGR {
 		matrix[0], matrix[2] = matrix[2], matrix[0]
 	}

@@ -36,14 +36,27 @@ AVIOContext *fl_pipe_open(fl_pipe *pipe) {
 
 void fl_pipe_stop(fl_pipe *pipe) { pipe->stop = 1; }
 
-int fl_scale(SwsContext **context, const fl_picture *dst, const fl_picture *src) {
+int fl_scale(SwsContext **context, const fl_picture *dst, const fl_picture *src, int flags) {
 	*context = sws_getCachedContext(*context, src->width, src->height, src->format, dst->width, dst->height,
-		dst->format, SWS_BILINEAR | SWS_FULL_CHR_H_INT, NULL, NULL, NULL);
+		dst->format, flags, NULL, NULL, NULL);
 	if (!*context)
 		return AVERROR(ENOSYS);
 	sws_setColorspaceDetails(*context, sws_getCoefficients(src->matrix), src->full_range,
 		sws_getCoefficients(dst->matrix), dst->full_range, 0, 1 << 16, 1 << 16);
 	return sws_scale(*context, (const uint8_t *const *)src->data, src->stride, 0, src->height, dst->data, dst->stride);
+}
+
+static int get_limited_buffer(AVCodecContext *decoder, AVFrame *frame, int flags) {
+	if (FFMAX(decoder->width, decoder->height) > (intptr_t)decoder->opaque) {
+		av_log(decoder, AV_LOG_ERROR, "Picture size %dx%d has too long a side", decoder->width, decoder->height);
+		return AVERROR(EINVAL);
+	}
+	return avcodec_default_get_buffer2(decoder, frame, flags);
+}
+
+void fl_limit_side(AVCodecContext *decoder, int side) {
+	decoder->opaque = (void *)(intptr_t)side;
+	decoder->get_buffer2 = get_limited_buffer;
 }
 
 static void not_ours(void *opaque, uint8_t *data) {}

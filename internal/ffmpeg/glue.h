@@ -25,7 +25,10 @@ typedef struct {
 	int stride[4];
 	int width, height, format, matrix, full_range;
 } fl_picture;
-int fl_scale(SwsContext **context, const fl_picture *dst, const fl_picture *src);
+int fl_scale(SwsContext **context, const fl_picture *dst, const fl_picture *src, int flags);
+
+// Has a decoder refuse a picture with a longer side once it knows the size, before it decodes a pixel.
+void fl_limit_side(AVCodecContext *decoder, int side);
 
 // Sends a picture to an encoder that copies it before returning.
 int fl_send_picture(AVCodecContext *encoder, AVFrame *scratch, const fl_picture *picture, int64_t pts);

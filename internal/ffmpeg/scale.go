@@ -4,6 +4,7 @@ package ffmpeg
 import "C"
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"runtime"
@@ -53,6 +54,9 @@ func formatOf(frame *C.AVFrame) (format media.Format, planes [3]int, ok bool) {
 	return format, planes, ok && frame.linesize[0] > 0
 }
 
+// ErrNoFormat is in the error for a frame whose samples FFmpeg cannot describe.
+var ErrNoFormat = errors.New("FFmpeg has no pixel format")
+
 // pictureOf describes part of a frame to C, pinning its memory.
 func pictureOf(frame *media.Frame, part image.Rectangle, pins *runtime.Pinner) (*C.fl_picture, error) {
 	f := frame.Format
@@ -80,7 +84,7 @@ func pictureOf(frame *media.Frame, part image.Rectangle, pins *runtime.Pinner) (
 		}
 		return picture, nil
 	}
-	return nil, fmt.Errorf("FFmpeg has no pixel format for %+v", f)
+	return nil, fmt.Errorf("%w for %+v", ErrNoFormat, f)
 }
 
 func flag(set bool) C.int {
@@ -113,8 +117,12 @@ func (s *Scaler) scale(dst *media.Frame, part image.Rectangle, from *C.fl_pictur
 	if err != nil {
 		return err
 	}
+	return s.convert(to, from, C.SWS_BILINEAR|C.SWS_FULL_CHR_H_INT)
+}
+
+func (s *Scaler) convert(to, from *C.fl_picture, flags C.int) error {
 	context := s.context
-	err = call(func() C.int { return C.fl_scale(&context, to, from) }).err()
+	err := call(func() C.int { return C.fl_scale(&context, to, from, flags) }).err()
 	if s.context = context; err != nil {
 		return fmt.Errorf("cannot convert the picture: %w", err)
 	}

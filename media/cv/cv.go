@@ -1,7 +1,11 @@
 // Package cv shows frames to OpenCV.
+//
+// [Mat] gives a frame as the BGR picture that OpenCV's functions expect, and
+// [FrameOf] is the way back. [Plane] shows the stored samples, unconverted.
 package cv
 
 import (
+	"errors"
 	"image"
 
 	"gocv.io/x/gocv"
@@ -28,4 +32,24 @@ func Plane(frame *media.Frame, i int) (gocv.Mat, error) {
 	}
 	defer padded.Close()
 	return padded.Region(image.Rect(0, 0, width, height)), nil
+}
+
+// Turn copies a stored picture upright. If to has the right size and type, it keeps its memory.
+func Turn(from gocv.Mat, to *gocv.Mat, turn media.Orientation) (err error) {
+	if turn.Transpose {
+		turn.FlipX, turn.FlipY = turn.FlipY, turn.FlipX // the flips now come second
+		err = gocv.Transpose(from, to)
+		from = *to
+	}
+	switch {
+	case turn.FlipX && turn.FlipY:
+		return errors.Join(err, gocv.Flip(from, to, -1))
+	case turn.FlipX:
+		return errors.Join(err, gocv.Flip(from, to, 1))
+	case turn.FlipY:
+		return errors.Join(err, gocv.Flip(from, to, 0))
+	case turn.Transpose:
+		return err
+	}
+	return from.CopyTo(to)
 }
