@@ -22,7 +22,7 @@ import (
 func init() {
 	flowunit.Register[draw](flowunit.Spec{
 		Name: "draw", Kind: flowunit.Stream, Concurrent: true,
-		Help: "Draws each object's box, name and score on an upright copy of its frame.",
+		Help: "Draws each object's box, name, score and attributes on an upright copy of its frame.",
 	})
 }
 
@@ -103,14 +103,11 @@ func (c *canvas) object(object media.Object) {
 	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Min.X+line, box.Max.Y), colour)
 	c.fill(image.Rect(box.Max.X-line, box.Min.Y, box.Max.X, box.Max.Y), colour)
 
-	name := object.Label
-	if strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
-		name = fmt.Sprintf("class %d", object.Class) // OpenCV's font has ASCII only
-	}
-	text := fmt.Sprintf("%s %.2f", name, object.Score)
+	name, attributes := captions(object)
+	text := fmt.Sprintf("%s %.2f%s", name, object.Score, attributes)
 	extent, descent := gocv.GetTextSizeWithBaseline(text, font, scale, weight)
 	if extent.X > 3*box.Dx() { // so long a label would hide the neighbours
-		text = name
+		text = name + attributes
 		extent, descent = gocv.GetTextSizeWithBaseline(text, font, scale, weight)
 	}
 	size := extent.Add(image.Pt(2*line+2, descent+line+2))
@@ -121,6 +118,20 @@ func (c *canvas) object(object media.Object) {
 	c.fill(image.Rectangle{corner, corner.Add(size)}, colour)
 	black := c.levels(color.RGBA{})[0]
 	c.note(gocv.PutTextWithParams(&c.planes[0], text, corner.Add(image.Pt(line+1, extent.Y+line+1)), font, scale, black, weight, gocv.LineAA, false))
+}
+
+// captions words an object in ASCII, which is all that OpenCV's font has.
+func captions(object media.Object) (name, attributes string) {
+	foreign := func(r rune) bool { return r > unicode.MaxASCII }
+	if name = object.Label; strings.ContainsFunc(name, foreign) {
+		name = fmt.Sprintf("class %d", object.Class)
+	}
+	for _, attribute := range object.Attributes {
+		if attribute.Label != "" && !strings.ContainsFunc(attribute.Label, foreign) {
+			attributes += ", " + attribute.Label
+		}
+	}
+	return name, attributes
 }
 
 // fill paints whole 2x2 blocks, so that luma and chroma cover the same pixels.

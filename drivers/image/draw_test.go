@@ -76,3 +76,16 @@ func TestDrawTakesAnyLabelAndSize(t *testing.T) {
 		drawn(t, videotest.Clip(t, "a.png", grey+"-frames:v 1 -s "+size), objects...)
 	}
 }
+
+func TestDrawShowsAttributesAfterTheClass(t *testing.T) {
+	path := videotest.Clip(t, "a.mp4", grey)
+	plain := box(4, 50, 60, 40)
+	dressed := plain
+	dressed.Attributes = []media.Attribute{{Name: "colour", Label: "red"}, {Name: "hat", Label: "帽"}}
+	without, with := drawn(t, path, plain), drawn(t, path, dressed)
+	class, rest := goimage.Rect(0, 0, 60, 120), goimage.Rect(80, 30, 110, 50)
+	with.Part(class).Like(t, without.Part(class), 0)
+	if slices.Min(with.Part(rest).RGB) > 60 || slices.Min(without.Part(rest).RGB) < 60 {
+		t.Error("the attribute adds no text")
+	}
+}

@@ -2,7 +2,6 @@ package image
 
 import (
 	"cmp"
-	"errors"
 	"image"
 
 	"gocv.io/x/gocv"
@@ -30,11 +29,10 @@ func plainFormat(format media.Format) media.Format {
 func Plain(host device.Device, frame *media.Frame, scaler *ffmpeg.Scaler) (*media.Frame, error) {
 	format := plainFormat(frame.Format)
 	if frame.Format != format {
-		converted, err := media.NewFrame(host, frame.Width, frame.Height, format)
+		converted, err := derive(host, frame, image.Pt(frame.Width, frame.Height), format)
 		if err != nil {
 			return nil, err
 		}
-		converted.Orientation, converted.PixelAspect = frame.Orientation, frame.PixelAspect
 		if err := scaler.Scale(converted, image.Rect(0, 0, frame.Width, frame.Height), frame); err != nil {
 			converted.Release()
 			return nil, err
@@ -52,39 +50,9 @@ func Plain(host device.Device, frame *media.Frame, scaler *ffmpeg.Scaler) (*medi
 	if upright.PixelAspect = frame.PixelAspect; frame.Orientation.Transpose {
 		upright.PixelAspect = 1 / cmp.Or(frame.PixelAspect, 1)
 	}
-	for i := range frame.Planes {
-		if err := turnPlane(upright, frame, i); err != nil {
-			upright.Release()
-			return nil, err
-		}
+	if err := eachPlane(frame, upright, func(from gocv.Mat, to *gocv.Mat) error { return cv.Turn(from, to, frame.Orientation) }); err != nil {
+		upright.Release()
+		return nil, err
 	}
 	return upright, nil
-}
-
-func turnPlane(upright, stored *media.Frame, i int) error {
-	from, err := cv.Plane(stored, i)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	to, err := cv.Plane(upright, i)
-	if err != nil {
-		return err
-	}
-	defer to.Close()
-
-	turn := stored.Orientation
-	if turn.Transpose {
-		turn.FlipX, turn.FlipY = turn.FlipY, turn.FlipX // the flips now come second
-		err = gocv.Transpose(from, &to)
-	} else {
-		err = from.CopyTo(&to)
-	}
-	if turn.FlipX {
-		err = errors.Join(err, gocv.Flip(to, &to, 1))
-	}
-	if turn.FlipY {
-		err = errors.Join(err, gocv.Flip(to, &to, 0))
-	}
-	return err
 }
