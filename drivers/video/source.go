@@ -1,4 +1,4 @@
-// Package video has the units that read and decode video and pictures: video_source and decode.
+// Package video has the units that read and decode video and pictures: video_source, decode and decode_picture.
 package video
 
 import (
