@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/stream"
@@ -20,6 +21,8 @@ type folder struct {
 	// settings are the sink's own options that decide what it writes.
 	settings string
 	outputs  map[*stream.Stream]planned
+	// ran tells a run from one that was refused, which must leave an interrupted job as it is.
+	ran atomic.Bool
 }
 
 type planned struct {
@@ -33,11 +36,7 @@ func (f *folder) final(name string) string { return filepath.Join(f.path, name+f
 func (f *folder) part(name string) string  { return filepath.Join(f.path, name+partMark+f.ending) }
 
 func (f *folder) plan(plan flowunit.Plan) (have []*stream.Stream, err error) {
-	existing := filepath.Clean(f.path)
-	for _, err := os.Stat(existing); errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
-		existing = filepath.Dir(existing)
-	}
-	if err := canCreateIn(existing); err != nil {
+	if err := canMakeFolder(f.path); err != nil {
 		return nil, cannotWrite(f.path, err)
 	}
 	if err := f.journal.load(); err != nil {
@@ -74,6 +73,7 @@ func (f *folder) plan(plan flowunit.Plan) (have []*stream.Stream, err error) {
 		}
 		return nil, fmt.Errorf("%s exists%s, but not as the result of this input with these settings; %s", inTheWay[0], more, howToReplace)
 	}
+	f.ran.Store(len(have) == len(plan.Streams)) // then no stream may ever start
 	return have, nil
 }
 

@@ -23,9 +23,8 @@ type journal struct {
 	file *os.File
 	// records has the finished outputs, and for each whether its source was truncated.
 	records map[record]bool
-	// unfinished says that the last run to write here did not get to its end.
+	// unfinished says that the last line is an output: the job that wrote it has not got to its end.
 	unfinished bool
-	written    bool
 }
 
 // line is a finished output or, with no name, the end of a run.
@@ -92,7 +91,7 @@ func (j *journal) lock(flags int) error {
 
 func (j *journal) add(l line) error {
 	j.mu.Lock()
-	j.written = true
+	j.unfinished = l.Name != ""
 	j.mu.Unlock()
 	text, err := json.Marshal(l)
 	if err != nil {
@@ -105,11 +104,12 @@ func (j *journal) add(l line) error {
 	return j.file.Sync()
 }
 
+// close ends the job if the run got to its end, even one that had nothing to add.
 func (j *journal) close(finished bool) (err error) {
 	if j.file == nil {
 		return nil
 	}
-	if finished && j.written {
+	if finished && j.unfinished {
 		err = j.add(line{record: record{Format: format}})
 	}
 	return errors.Join(err, j.file.Close())

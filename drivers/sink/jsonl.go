@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"sync"
 	"unicode/utf8"
@@ -42,7 +43,7 @@ func (u *jsonl) Open(node *flowunit.Node) error {
 func (u *jsonl) Plan(plan flowunit.Plan) ([]*stream.Stream, error) { return u.target.plan(plan) }
 
 func (u *jsonl) Start(st *stream.Stream) (flowunit.Processor, error) {
-	if u.target.has(st) {
+	if u.target.start(st) {
 		return discard{}, nil
 	}
 	return &lines{unit: u, stream: st, quoted: map[string][]byte{}}, nil
@@ -113,9 +114,42 @@ func (l *lines) format(stamp stream.Stamp, objects *media.Objects) []byte {
 		for _, value := range [...]float64{top, tenths(o.Box.Left+o.Box.Width) - left, tenths(o.Box.Top+o.Box.Height) - top} {
 			b = number(append(b, ','), value, 10)
 		}
-		b = append(b, "]}"...)
+		b = embedding(append(b, ']'), o.Embedding)
+		b = append(l.attributes(b, o.Attributes), '}')
 	}
 	return append(b, "]}\n"...)
+}
+
+// embedding does not round, since the scale of the values is the model's own.
+func embedding(b []byte, values []float32) []byte {
+	if len(values) == 0 {
+		return b
+	}
+	b = append(b, `,"embedding":[`...)
+	for _, value := range values {
+		if v := float64(value); math.IsNaN(v) || math.IsInf(v, 0) {
+			b = append(b, "null,"...)
+		} else {
+			b = append(strconv.AppendFloat(b, v, 'g', -1, 32), ',')
+		}
+	}
+	return append(b[:len(b)-1], ']')
+}
+
+// attributes writes only the last of those that share a name, so that keys are unique.
+func (l *lines) attributes(b []byte, list []media.Attribute) []byte {
+	if len(list) == 0 {
+		return b
+	}
+	b = append(b, `,"attributes":{`...)
+	for i, a := range list {
+		if slices.ContainsFunc(list[i+1:], func(later media.Attribute) bool { return later.Name == a.Name }) {
+			continue
+		}
+		b = l.text(append(l.text(b, a.Name), `:{"label":`...), a.Label)
+		b = append(number(append(b, `,"score":`...), float64(a.Score), 1e3), "},"...)
+	}
+	return append(b[:len(b)-1], '}')
 }
 
 // number rounds to the nearest 1/steps.

@@ -1,6 +1,6 @@
-// Package sink has the units that write results: jsonl and video_file.
+// Package sink has the units that write results: jsonl, video_file and pictures.
 //
-// Both keep the same promises. An existing file is replaced only on request, an
+// All keep the same promises. An existing file is replaced only on request, an
 // input never, and nothing is touched before the first result. In a folder, a
 // file gets its final name only when it is whole and on disk.
 package sink
@@ -62,7 +62,7 @@ func (t *target) plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 	}
 	switch {
 	case err == nil && !t.overwrite:
-		return nil, fmt.Errorf("%s exists; %s", t.path, howToReplace)
+		return nil, exists(t.path)
 	case err == nil:
 		err = unix.Access(t.path, unix.W_OK)
 	case errors.Is(err, fs.ErrNotExist):
@@ -73,11 +73,22 @@ func (t *target) plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 
 const howToReplace = "to replace it, give --overwrite (in a graph, overwrite: true)"
 
+func exists(path string) error { return fmt.Errorf("%s exists; %s", path, howToReplace) }
+
 func canCreateIn(dir string) error {
 	if err := unix.Access(dir+"/.", unix.W_OK|unix.X_OK); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return fmt.Errorf("there is no folder %s", dir)
+}
+
+// canMakeFolder checks a folder or, if it does not exist yet, the nearest above it that does.
+func canMakeFolder(dir string) error {
+	existing := filepath.Clean(dir)
+	for _, err := os.Stat(existing); errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
+		existing = filepath.Dir(existing)
+	}
+	return canCreateIn(existing)
 }
 
 // cannotWrite names the output once, with the cause.
@@ -88,8 +99,14 @@ func cannotWrite(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, patherr.Cause(err))
 }
 
-// has reports whether a stream's file is whole from an earlier run.
-func (t *target) has(st *stream.Stream) bool { return t.folder != nil && t.folder.outputs[st].have }
+// start notes that a stream has started, and reports whether its file is whole from an earlier run.
+func (t *target) start(st *stream.Stream) (have bool) {
+	if t.folder == nil {
+		return false
+	}
+	t.folder.ran.Store(true)
+	return t.folder.outputs[st].have
+}
 
 // create opens the output of a stream.
 func (t *target) create(st *stream.Stream) (*output, error) {
@@ -114,7 +131,7 @@ func (t *target) close() error {
 	if t == nil || t.folder == nil {
 		return nil
 	}
-	return t.folder.journal.close(t.node.Closing.Err() == nil)
+	return t.folder.journal.close(t.folder.ran.Load() && t.node.Closing.Err() == nil)
 }
 
 // output is a file that is being written.

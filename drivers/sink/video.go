@@ -54,7 +54,7 @@ func (u *videoFile) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 }
 
 func (u *videoFile) Start(st *stream.Stream) (flowunit.Processor, error) {
-	if u.target.has(st) {
+	if u.target.start(st) {
 		return discard{}, nil
 	}
 	return &recording{unit: u, stream: st}, nil
