@@ -3,8 +3,8 @@ package drivers
 
 import (
 	_ "github.com/frameloom/frameloom/drivers/detect"    // detect and its parts
-	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw
+	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw, resize, crop, rotate, blur
 	_ "github.com/frameloom/frameloom/drivers/inference" // infer
-	_ "github.com/frameloom/frameloom/drivers/sink"      // jsonl, video_file
-	_ "github.com/frameloom/frameloom/drivers/video"     // video_source, decode
+	_ "github.com/frameloom/frameloom/drivers/sink"      // jsonl, video_file, pictures
+	_ "github.com/frameloom/frameloom/drivers/video"     // video_source, decode, decode_picture
 )

@@ -58,25 +58,37 @@ func outputNames(streams []*stream.Stream, ending string) []string {
 		}
 		uses[strings.ToLower(names[i])]++
 	}
-	taken, numbered := map[string]bool{}, map[string]int{}
+	taken := takenNames{}
 	for _, name := range names { // a folder may be named like an output
 		for dir := filepath.Dir(strings.ToLower(name)); dir != "."; dir = filepath.Dir(dir) {
 			if stem, ok := strings.CutSuffix(dir, ending); ok {
-				taken[strings.TrimSuffix(stem, partMark)] = true
+				taken[strings.TrimSuffix(stem, partMark)] = 1
 			}
 		}
 	}
 	for i, name := range names {
-		if _, base := filepath.Split(name); base == "" || uses[strings.ToLower(name)] > 1 || taken[strings.ToLower(name)] || isPartName(name) {
+		if _, base := filepath.Split(name); base == "" || uses[strings.ToLower(name)] > 1 || !taken.free(name) {
 			name = full[i]
 		}
-		for stem := name; taken[strings.ToLower(name)] || isPartName(name); {
-			numbered[strings.ToLower(stem)]++
-			name = fmt.Sprintf("%s-%d", stem, numbered[strings.ToLower(stem)]+1)
-		}
-		names[i], taken[strings.ToLower(name)] = name, true
+		names[i] = taken.take(name)
 	}
 	return names
+}
+
+// takenNames has, for each name in lower case, the last number that was tried after it.
+type takenNames map[string]int
+
+func (t takenNames) free(name string) bool { return t[strings.ToLower(name)] == 0 && !isPartName(name) }
+
+// take reserves a name, numbering it if it is not free.
+func (t takenNames) take(stem string) string {
+	name, key := stem, strings.ToLower(stem)
+	for !t.free(name) {
+		t[key] = max(1, t[key]) + 1
+		name = fmt.Sprintf("%s-%d", stem, t[key])
+	}
+	t[strings.ToLower(name)] = 1
+	return name
 }
 
 func isPartName(name string) bool { return strings.HasSuffix(strings.ToLower(name), partMark) }

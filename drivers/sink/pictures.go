@@ -1,0 +1,119 @@
+package sink
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"gocv.io/x/gocv"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/media"
+	"github.com/frameloom/frameloom/media/cv"
+	"github.com/frameloom/frameloom/stream"
+)
+
+func init() {
+	flowunit.Register[pictures](flowunit.Spec{
+		Name: "pictures", Kind: flowunit.Map, Concurrent: true,
+		Help: "Writes each frame, upright, as a picture: door-000012.jpg for frame 12 of door.mp4, and door-000012_3.jpg for part 3 of that frame.",
+	})
+}
+
+type pictures struct {
+	Frames flowunit.In[*media.Frame]
+
+	Path      flowunit.Path `option:"path" required:"true" help:"A folder."`
+	Format    string        `option:"format" default:"jpeg" oneof:"jpeg,png" help:"The kind of file."`
+	Quality   int           `option:"quality" default:"90" min:"1" max:"100" help:"Of a JPEG: higher is better and larger."`
+	Overwrite bool          `option:"overwrite" help:"Replace files that exist."`
+
+	node  *flowunit.Node
+	album *album
+}
+
+func (u *pictures) Validate() error {
+	if u.Path == stdout {
+		return errors.New("pictures cannot go to standard output; give a folder")
+	}
+	return validPath(u.Path)
+}
+
+func (u *pictures) Open(node *flowunit.Node) error {
+	u.node, u.album = node, newAlbum(string(u.Path), map[string]string{"jpeg": ".jpg", "png": ".png"}[u.Format])
+	node.Files.WritesInto(string(u.Path))
+	return nil
+}
+
+func (u *pictures) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
+	if err := canMakeFolder(string(u.Path)); err != nil {
+		return nil, cannotWrite(string(u.Path), err)
+	}
+	patterns, existing := u.album.plan(plan.Streams)
+	for _, path := range append(patterns, existing...) {
+		if err := u.node.Files.Claim(u.node.Name, path); err != nil {
+			return nil, err
+		}
+	}
+	if len(existing) > 0 && !u.Overwrite {
+		return nil, exists(existing[0])
+	}
+	return nil, nil
+}
+
+func (u *pictures) Process(item flowunit.Item) error {
+	mat, err := cv.Mat(u.Frames.Get(item))
+	if err != nil {
+		return err
+	}
+	settings := []int{gocv.IMWriteJpegQuality, u.Quality}
+	if u.Format == "png" {
+		settings = []int{gocv.IMWritePngStrategy, gocv.IMWritePngStrategyRle} // OpenCV's default, but gocv needs a setting
+	}
+	encoded, err := gocv.IMEncodeWithParams(gocv.FileExt(u.album.ending), mat, settings)
+	if err != nil {
+		encoded.Close() // gocv gives a buffer even so
+		return fmt.Errorf("cannot encode the picture: %w", err)
+	}
+	defer encoded.Close()
+	// What keeps one file from being written would give an error for every later frame too.
+	return flowunit.Fatal(u.write(u.album.path(item.Lineage(), item.Stamp().Frame), encoded.GetBytes()))
+}
+
+func (u *pictures) write(path string, content []byte) error {
+	if u.album.isInput(path) {
+		return fmt.Errorf("%s would replace an input; write somewhere else", path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return cannotWrite(path, err)
+	}
+	part := filepath.Join(filepath.Dir(path), ".frameloom-"+rand.Text()+partMark)
+	file, err := os.OpenFile(part, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	defer os.Remove(part)
+	if _, err = file.Write(content); err == nil {
+		err = file.Sync()
+	}
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	if !u.Overwrite {
+		// A link, unlike a rename, never replaces. Not every file system has links.
+		if os.Link(part, path) == nil {
+			return nil
+		}
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			return cmp.Or(cannotWrite(path, err), exists(path))
+		}
+	}
+	return cannotWrite(path, errors.Unwrap(os.Rename(part, path))) // without the hidden name
+}
