@@ -63,6 +63,7 @@ linters:
             - github.com/frameloom/frameloom/internal/suggest
             - github.com/frameloom/frameloom/internal/textfile
             - github.com/frameloom/frameloom/internal/yamltext
+            - github.com/frameloom/frameloom/stream
         engine:
           list-mode: lax
           files: ["${base-path}/scheduler/**", "${base-path}/*.go", "!$test"]

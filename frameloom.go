@@ -6,7 +6,8 @@
 //	import _ "github.com/frameloom/frameloom/drivers"
 //
 // A program that runs several graphs, or wants their metrics or a graceful
-// close, keeps one [Engine] and starts each plan on it.
+// close, keeps one [Engine] and starts each plan on it. A started graph with
+// input ports takes any number of runs: see [scheduler.Graph.NewRun].
 package frameloom
 
 import (
@@ -19,25 +20,29 @@ import (
 )
 
 type (
-	// Engine is the workers, devices, loaded models and metrics that runs share.
+	// Engine is the workers, devices, loaded models and metrics that graphs share.
 	Engine = scheduler.Engine
 	// Options configure an engine.
 	Options = scheduler.Options
+	// RunOptions say which results a host gets of a run that it feeds.
+	RunOptions = scheduler.RunOptions
+	// Result is what such a run's outputs gave for one item.
+	Result = scheduler.Result
 )
 
 // NewEngine starts an engine. Close it when done.
 func NewEngine(options Options) *Engine { return scheduler.NewEngine(options) }
 
 // Run runs a plan to its end on an engine of its own, logging the errors of
-// items and streams, and returns what [scheduler.Run.Wait] does.
+// items and streams, and returns what [scheduler.Graph.Wait] does.
 func Run(ctx context.Context, plan *graphs.Plan) error {
 	engine := NewEngine(Options{})
 	defer engine.Close()
-	run, err := engine.Start(ctx, plan, nil)
+	graph, err := engine.Start(ctx, plan, nil)
 	if err != nil {
 		return err
 	}
-	return run.Wait()
+	return graph.Wait()
 }
 
 // Observer is told what leaves an output, in order within each stream. Its
@@ -46,7 +51,7 @@ type Observer[T any] struct {
 	// Item gets each value, which is read-only and valid for the call.
 	Item func(item flowunit.Item, value T)
 	// End is called last for each stream, with nil if that ran to its end.
-	// Once the run is cancelled, it is not called.
+	// Once the graph is cancelled, it is not called.
 	End func(source *stream.Stream, err error)
 }
 
@@ -61,7 +66,7 @@ func Observe[T any](plan *graphs.Plan, output string, observer Observer[T]) erro
 
 // ObservePort is Observe for a port that was found among the plan's steps.
 func ObservePort[T any](plan *graphs.Plan, port graphs.Output, observer Observer[T]) error {
-	sink, err := flowunit.Adopt(flowunit.Spec{Name: "observer", Kind: flowunit.Stream}, &observing[T]{observer: observer})
+	sink, err := flowunit.Adopt(flowunit.Spec{Name: "observer", Kind: flowunit.Stream, PerSource: true}, &observing[T]{observer: observer})
 	if err != nil {
 		return err
 	}

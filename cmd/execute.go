@@ -93,7 +93,7 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 }
 
 // follow draws progress until the run is over, and reports whether a signal closed it.
-func (a *app) follow(run *scheduler.Run, tally *tally, signals chan os.Signal) (interrupted bool) {
+func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal) (interrupted bool) {
 	var tick <-chan time.Time
 	if a.console.terminal && !a.quiet {
 		ticker := time.NewTicker(200 * time.Millisecond)

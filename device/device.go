@@ -60,6 +60,12 @@ type Payload interface {
 	CopyTo(dst Device) (Payload, Event, error)
 }
 
+// Viewed is a payload that keeps other forms of itself, made on demand.
+// The engine has it forget them once a unit may have written to it.
+type Viewed interface {
+	DropViews()
+}
+
 // Memory is a block on one device. The zero value is empty.
 type Memory struct {
 	Device Device

@@ -2,7 +2,7 @@ package flowunit
 
 import (
 	"errors"
-	"fmt"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -10,27 +10,47 @@ import (
 	"github.com/frameloom/frameloom/stream"
 )
 
-// Entry is a way into an open unit, and the thing that the scheduler schedules.
+// Entry is an entry point of an open unit, and the thing that the scheduler schedules.
 // It calls the unit, holds it to its count rule and confines its failures.
 type Entry struct {
-	*Instance
+	*Point
+	// StreamDepth is that of the streams which the unit has state for, and which its failures end.
+	StreamDepth int
+
+	depth int // of the streams whose items the unit sees; all else passes by
 	// targets is the device of each input; nil leaves a payload where it is.
-	targets []device.Device
-	copied  func(from, to device.Device, bytes int)
-	errors  prometheus.Counter
+	targets   []device.Device
+	copied    func(from, to device.Device, bytes int)
+	errors    prometheus.Counter
+	stateless bool
+	expands   bool
+	processor Processor
+	batcher   BatchProcessor
 }
 
 // Work is one source stream's share of a call.
 type Work struct {
 	Tuples []stream.Tuple
-	// State belongs to the stream at this entry point. A map leaves it alone.
+	// State belongs to the source stream at this entry point. A stateless kind leaves it alone.
 	State *State
-	// Ended says that this entry point has ended the stream; input is then discarded.
-	Ended bool
+	// Cut is the latest stream that this entry point has ended early; what is left of it is discarded.
+	Cut *stream.Stream
+	// Cancelled, if set, ends the source stream without calling the unit.
+	Cancelled error
+
 	// Out is what the call gives, in order.
 	Out []Emission
+	// Later is the calls that the unit has asked for, and Reports the errors that go no further.
+	Later   []Delayed
+	Reports []error
 
 	slots []*slot
+}
+
+// Delayed is a call that is to come after a delay.
+type Delayed struct {
+	Delay time.Duration
+	stream.Tuple
 }
 
 // AllPorts is the [Emission.Port] of what takes every output. A sink emits a
@@ -46,49 +66,121 @@ type Emission struct {
 // Call is the scratch space of one call, reused for the next.
 type Call struct {
 	Works []*Work
+	// If Now is set, Copying adds up the time spent moving inputs.
+	Now     func() time.Duration
+	Copying time.Duration
 
 	items, rest []Item
+	spare       []*slot
+	counts      []int
 }
 
-// Entry returns the entry point of an open instance whose inputs go to targets.
-func (in *Instance) Entry(targets []device.Device) *Entry {
-	set := in.node.Metrics
-	return &Entry{
-		Instance: in, targets: targets, errors: set.NodeErrors.WithLabelValues(in.node.Name),
+// Entry returns the entry point, once its unit is open. Its inputs go to targets, and belong to streams of a depth.
+func (p *Point) Entry(targets []device.Device, depth int) *Entry {
+	set := p.node.Metrics
+	e := &Entry{
+		Point: p, StreamDepth: depth, depth: depth, targets: targets, stateless: p.Kind.Stateless(), expands: p.Kind == Expand,
+		errors: set.NodeErrors.WithLabelValues(p.node.Name),
 		copied: func(from, to device.Device, bytes int) {
 			set.CopyBytes.WithLabelValues(from.Name(), to.Name()).Add(float64(bytes))
 		},
 	}
+	switch {
+	case p.Kind == Collapse:
+		e.StreamDepth--
+		collapser := p.handler.(Collapser)
+		e.processor = ProcessFunc(func(whole Item) error { return collapser.Collapse(whole, whole.slot.parts) })
+	case e.stateless:
+		e.processor, _ = p.handler.(Processor)
+		e.batcher, _ = p.handler.(BatchProcessor)
+	case p.Kind == Stream && p.PerSource:
+		e.StreamDepth = 0
+	}
+	return e
 }
 
-// Run consumes the tuples of each work and fills its Out.
+// Run consumes the tuples of each work and fills in what comes of them.
 func (e *Entry) Run(call *Call) {
-	if e.Kind == Map {
-		e.runMap(call)
-		return
-	}
+	cancelled := e.node.Context.Err()
 	for _, w := range call.Works {
-		for i := range w.Tuples {
-			e.runStream(w, &w.Tuples[i])
+		if cancelled != nil {
+			w.Cancelled = cancelled
 		}
+		for i := 0; i < len(w.Tuples); i++ {
+			switch tuple := &w.Tuples[i]; {
+			case w.Cut != nil && tuple.Stream.Within(w.Cut) && (w.Cancelled == nil || w.Cut.Depth == 0):
+				tuple.Release()
+			case w.Cancelled != nil:
+				tuple.Release()
+				w.abort(&tuple.Header, 0, stream.Merge(w.Cancelled, e.forget(call, w.State, &tuple.Header)))
+			case !e.stateless:
+				if e.runStream(call, w, tuple); len(e.Inputs) == 0 && (w.Cut != nil || len(w.Later) > 0) {
+					w.Tuples = w.Tuples[:i+1] // a source that has ended, or asked for a pause, is prompted no further
+				}
+			case e.StreamDepth < e.depth && tuple.Stream.Depth == e.depth: // a collapse
+				s, used := e.gather(call, w, w.Tuples[i:])
+				i += used - 1
+				e.runOne(call, w, s)
+			case e.batcher == nil:
+				e.runOne(call, w, e.admit(call, tuple))
+			default:
+				w.slots = append(w.slots, e.admit(call, tuple))
+			}
+		}
+	}
+	if e.batcher != nil {
+		e.runBatch(call)
 	}
 }
 
 // admit wraps a tuple, and moves its inputs if the unit is to see it.
-func (e *Entry) admit(tuple *stream.Tuple) *slot {
-	s := newSlot(tuple)
-	for i, buffer := range s.inputs {
-		if e.targets[i] == nil {
-			continue
+func (e *Entry) admit(call *Call, tuple *stream.Tuple) *slot {
+	s := call.newSlot(e, tuple)
+	if err := e.move(call, s); err != nil {
+		s.header.Kind, s.header.Count, s.header.Err = stream.Failed, 1, e.blame(s, err)
+	}
+	// An error from outside an expand has no place within it to be mended in, but a sink can still take note of it.
+	s.called = s.header.Kind == stream.Data ||
+		s.header.Kind == stream.Failed && e.SeesErrors && (s.header.Stream.Depth == e.depth || e.PerSource && len(e.Outputs) == 0)
+	return s
+}
+
+func (e *Entry) move(call *Call, s *slot) error {
+	port, left := -1, 0
+	for _, buffer := range s.inputs {
+		for ; left == 0; left = s.countOn(port) {
+			port++
 		}
-		// A payload's CopyTo may be its author's code.
-		if err := e.guard(func() error { return buffer.MoveTo(e.node.Context, e.targets[i], e.copied) }); err != nil {
-			s.header.Kind, s.header.Err = stream.Failed, e.blame(s, err)
-			break
+		left--
+		if target := e.targets[port]; target != nil && !buffer.InPlace(target) {
+			if err := e.copy(call, buffer, target); err != nil {
+				return err
+			}
 		}
 	}
-	s.called = s.header.Kind == stream.Data || s.header.Kind == stream.Failed && e.SeesErrors
-	return s
+	return nil
+}
+
+func (s *slot) countOn(port int) int {
+	if len(s.counts) == 0 {
+		return 1
+	}
+	return s.counts[port]
+}
+
+func (e *Entry) copy(call *Call, buffer stream.Buffer, target device.Device) error {
+	if call.Now != nil {
+		start := call.Now()
+		defer func() { call.Copying += call.Now() - start }()
+	}
+	// A payload's CopyTo may be its author's code.
+	return e.guard(func() error { return buffer.MoveTo(e.node.Context, target, e.copied) })
+}
+
+func (e *Entry) process(processor Processor, s *slot) {
+	if err := e.guard(func() error { return processor.Process(s.item()) }); err != nil {
+		s.err, s.held = err, false
+	}
 }
 
 // blame gives an error the names of the node and the stream, unless it is the one that the item came with.
@@ -97,69 +189,29 @@ func (e *Entry) blame(s *slot, err error) error {
 		return s.header.Err
 	}
 	e.errors.Inc()
-	return &stream.Error{Node: e.node.Name, Stream: s.header.Root().Name, Err: err}
+	return &stream.Error{Node: e.node.Name, Stream: s.header.Stream.Name, Err: err}
 }
 
-func isFatal(err error) bool {
-	_, fatal := errors.AsType[fatalError](err)
-	return fatal
-}
-
-// emitOne gives the one result, gap or error that a map or stream unit owes
-// for an item. It returns the error, if any, that ends the stream instead.
-func (e *Entry) emitOne(w *Work, s *slot) error {
-	header := s.header
-	if s.called && s.err == nil && !s.skipped {
-		s.err = e.checkCount(s)
+// emit adds an item for the caller to change.
+func (w *Work) emit(port int, header *stream.Header, buffer stream.Buffer) *Emission {
+	if len(w.Out) == cap(w.Out) {
+		w.Out = append(w.Out, Emission{})[:len(w.Out)]
 	}
-	switch {
-	case !s.called:
-	case isFatal(s.err):
-		return e.blame(s, s.err)
-	case s.err != nil:
-		header.Kind, header.Err = stream.Failed, e.blame(s, s.err)
-	case s.skipped:
-		header.Kind, header.Count, header.Err = stream.Gap, 1, nil
-	default:
-		header.Kind, header.Err = stream.Data, nil
-		if len(e.Outputs) == 0 {
-			break
-		}
-		for _, r := range s.results {
-			header.Stamp = r.stamp
-			w.Out = append(w.Out, Emission{r.port, stream.Item{Header: header, Buffer: r.buffer}})
-		}
-		s.results = s.results[:0]
-		return nil
-	}
-	w.pass(header)
-	return nil
+	w.Out = w.Out[:len(w.Out)+1]
+	out := &w.Out[len(w.Out)-1]
+	out.Port, out.Header, out.Buffer = port, *header, buffer
+	return out
 }
 
-func (e *Entry) checkCount(s *slot) error {
-	for port := range e.Outputs {
-		count := 0
-		for _, r := range s.results {
-			if r.port == port {
-				count++
-			}
-		}
-		if count != 1 {
-			return Fatal(fmt.Errorf("a %s unit owes one result or one skip an item, but gave %d results on %q", e.Kind, count, e.Outputs[port].Name))
-		}
-	}
-	return nil
+func (w *Work) pass(header *stream.Header) *Emission {
+	return w.emit(AllPorts, header, stream.Buffer{})
 }
 
-func (w *Work) pass(header stream.Header) {
-	w.Out = append(w.Out, Emission{AllPorts, stream.Item{Header: header}})
-}
-
-// abort ends the source stream at this entry point.
-func (w *Work) abort(at stream.Header, err error) {
-	if at.Kind == stream.Start {
+// abort ends the stream of a depth that an item lies in, at this entry point.
+func (w *Work) abort(at *stream.Header, depth int, err error) {
+	w.Cut = at.Stream.At(depth)
+	if at.Kind == stream.Start && at.Stream == w.Cut {
 		w.pass(at) // a join downstream matches starts too
 	}
-	w.pass(stream.Header{Kind: stream.End, Lineage: stream.Lineage{Stream: at.Root()}, Stamp: at.Stamp, Err: err})
-	w.Ended = true
+	w.pass(&stream.Header{Kind: stream.End, Lineage: stream.Lineage{Stream: w.Cut}, Stamp: at.Stamp, Err: err})
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/frameloom/frameloom/stream"
 )
 
-// State is what an entry point of a source or stream unit keeps for one stream. The zero value is ready.
+// State is what an entry point of a source or stream unit keeps for one source
+// stream, whose sub-streams follow each other. The zero value is ready.
 type State struct {
 	processor Processor
 	// held is the items that are not finished, and all that came after the first of them.
@@ -17,32 +18,27 @@ type State struct {
 	next []int64
 }
 
-func (e *Entry) runStream(w *Work, tuple *stream.Tuple) {
-	if w.Ended {
-		tuple.Release()
-		return
-	}
-	at := tuple.Header
-	err := e.node.Context.Err()
-	switch {
-	case err != nil:
-		tuple.Release()
-	case at.Kind == stream.Start:
-		err = e.start(w, newSlot(tuple))
-	case at.Kind == stream.End:
-		err = e.end(w, newSlot(tuple))
+func (e *Entry) runStream(call *Call, w *Work, tuple *stream.Tuple) {
+	var err error
+	switch own := tuple.Stream.Depth == e.StreamDepth; {
+	case tuple.Stream.Depth < e.StreamDepth:
+		w.pass(&tuple.Header)
+	case own && tuple.Kind == stream.Start:
+		err = e.start(call, w, call.newSlot(e, tuple))
+	case own && tuple.Kind == stream.End:
+		e.end(call, w, call.newSlot(e, tuple))
 	default:
-		err = e.step(w, e.admit(tuple))
+		err = e.step(call, w, e.admit(call, tuple))
 	}
 	if err != nil {
-		w.abort(at, stream.Merge(err, e.forget(w.State, at)))
+		w.abort(&tuple.Header, e.StreamDepth, stream.Merge(err, e.forget(call, w.State, &tuple.Header)))
 	}
 }
 
-func (e *Entry) start(w *Work, s *slot) error {
-	defer s.free()
+func (e *Entry) start(call *Call, w *Work, s *slot) error {
+	defer call.free(s)
 	err := e.guard(func() error {
-		processor, err := e.Unit.(Starter).Start(s.header.Stream)
+		processor, err := e.handler.(Starter).Start(s.header.Stream)
 		if err == nil {
 			w.State.processor = processor
 		}
@@ -51,12 +47,12 @@ func (e *Entry) start(w *Work, s *slot) error {
 	if err != nil {
 		return e.blameUnlessStopped(s, err)
 	}
-	w.State.next = make([]int64, len(e.Outputs))
-	w.pass(s.header)
+	w.State.next = append(w.State.next[:0], make([]int64, len(e.Outputs))...)
+	w.pass(&s.header)
 	return nil
 }
 
-// blameUnlessStopped does not count it as a failure when a source gives up because the run stops.
+// blameUnlessStopped does not count it as a failure when a source gives up because the graph stops.
 func (e *Entry) blameUnlessStopped(s *slot, err error) error {
 	if e.gaveUp(err) {
 		return ErrClosed
@@ -69,30 +65,36 @@ func (e *Entry) gaveUp(err error) bool {
 	return e.Kind == Source && stopped != nil && errors.Is(err, stopped)
 }
 
-// ErrClosed is the [Item.Err] at the end of a stream that was cut short because its run was closed.
-var ErrClosed = errors.New("the run was closed")
-
-func (e *Entry) step(w *Work, s *slot) error {
+func (e *Entry) step(call *Call, w *Work, s *slot) error {
 	if s.called {
 		e.process(w.State.processor, s)
+		w.Later, s.later = append(w.Later, s.later...), s.later[:0]
 	}
 	if e.Kind != Stream {
-		defer s.free()
-		return e.emitMany(w, s)
+		defer call.free(s)
+		return e.emitMany(call, w, s)
 	}
-	if isFatal(s.err) { // it must not wait its turn behind held items, while the unit is called on
-		defer s.free()
-		return stream.Merge(e.emitFinished(w), e.blame(s, s.err))
+	if s.again && s.err == nil && len(s.results) > 0 {
+		s.err = errors.New("a stream unit owes one result or one skip an item, but gave a result for a rescheduled call")
+	}
+	// Neither has a place to wait in, behind the items that are held.
+	if s.again || s.err != nil && isFatal(s.err) {
+		defer call.free(s)
+		err := e.emitFinished(call, w)
+		if s.err != nil {
+			err = stream.Merge(err, e.blame(s, s.err))
+		}
+		return err
 	}
 	w.State.held.Push(s)
-	return e.emitFinished(w)
+	return e.emitFinished(call, w)
 }
 
-func (e *Entry) emitFinished(w *Work) error {
+func (e *Entry) emitFinished(call *Call, w *Work) error {
 	for held := &w.State.held; held.Len() > 0 && !(*held.At(0)).held; {
 		s := held.Pop()
-		err := e.emitOne(w, s)
-		s.free()
+		err := e.emitOne(call, w, s)
+		call.free(s)
 		if err != nil {
 			return err
 		}
@@ -101,48 +103,55 @@ func (e *Entry) emitFinished(w *Work) error {
 }
 
 // emitMany numbers the results of a source or free stream unit, and then its error.
-func (e *Entry) emitMany(w *Work, s *slot) error {
+func (e *Entry) emitMany(call *Call, w *Work, s *slot) error {
 	next := w.State.next
-	header := stream.Header{Kind: stream.Data, Lineage: s.header.Lineage}
-	for _, r := range s.results {
-		header.Index, header.Stamp = next[r.port], r.stamp
+	header := stream.Header{Kind: stream.Data, Lineage: s.header.Lineage, Stamp: s.header.Stamp}
+	s.seal()
+	for i := range s.results {
+		r := &s.results[i]
+		out := w.emit(r.port, &header, r.buffer)
+		out.Index, out.Stamp = next[r.port], r.stamp
 		next[r.port]++
-		w.Out = append(w.Out, Emission{r.port, stream.Item{Header: header, Buffer: r.buffer}})
 	}
 	s.results = s.results[:0]
 
 	switch {
 	case s.err == nil && (s.called || s.header.Kind != stream.Failed):
+		if s.called && len(next) == 0 {
+			w.pass(&header)
+		}
 		return nil
 	case s.err == nil:
 		header.Err = s.header.Err
 	case e.Kind == Source && s.err == io.EOF: //nolint:errorlint // a wrapped EOF is a failure
-		return e.end(w, newSlot(&stream.Tuple{Header: stream.Header{Kind: stream.End, Lineage: stream.Lineage{Stream: s.header.Stream}, Stamp: s.header.Stamp}}))
+		header.Kind, header.Index = stream.End, 0
+		e.end(call, w, call.newSlot(e, &stream.Tuple{Header: header}))
+		return nil
 	case isFatal(s.err) || e.gaveUp(s.err):
 		return e.blameUnlessStopped(s, s.err)
 	default:
 		header.Err = e.blame(s, s.err)
 	}
-	header.Kind, header.Stamp = stream.Failed, s.header.Stamp
+	header.Kind, header.Count = stream.Failed, 1
 	if len(next) == 0 {
-		w.pass(header)
+		w.pass(&header)
 	}
 	for port := range next {
-		header.Index = next[port]
+		w.emit(port, &header, stream.Buffer{}).Index = next[port]
 		next[port]++
-		w.Out = append(w.Out, Emission{port, stream.Item{Header: header}})
 	}
 	return nil
 }
 
-func (e *Entry) end(w *Work, s *slot) error {
-	defer s.free()
-	var failure, err error
-	if ender, ok := w.State.processor.(Ender); ok {
+func (e *Entry) end(call *Call, w *Work, s *slot) {
+	defer call.free(s)
+	var err error
+	failure := e.move(call, s)
+	if ender, ok := w.State.processor.(Ender); ok && failure == nil {
 		failure = e.guard(func() error { return ender.End(s.item()) })
 	}
 	if e.Kind == Stream {
-		err = e.emitFinished(w)
+		err = e.emitFinished(call, w)
 		if open := w.State.held.Len(); failure == nil && err == nil && s.header.Err == nil && open > 0 {
 			failure = fmt.Errorf("a stream unit owes one result or one skip an item, but still held %d at the end", open)
 		}
@@ -150,29 +159,31 @@ func (e *Entry) end(w *Work, s *slot) error {
 			failure = errors.New("a stream unit owes one result or one skip an item, but gave a result for the end")
 		}
 	} else {
-		err = e.emitMany(w, s)
+		err = e.emitMany(call, w, s)
 	}
 	if failure != nil {
 		err = stream.Merge(err, e.blame(s, failure))
 	}
-	s.header.Err = stream.Merge(stream.Merge(s.header.Err, err), e.forget(w.State, s.header))
-	w.pass(s.header)
-	w.Ended = true
-	return nil
+	s.header.Err = stream.Merge(stream.Merge(s.header.Err, err), e.forget(call, w.State, &s.header))
+	w.pass(&s.header)
+	w.Cut = s.header.Stream
 }
 
 // forget closes a stream's processor and releases what it held.
-func (e *Entry) forget(state *State, at stream.Header) error {
+func (e *Entry) forget(call *Call, state *State, at *stream.Header) error {
+	if e.stateless {
+		return nil
+	}
 	var err error
 	if closer, ok := state.processor.(io.Closer); ok {
 		err = e.guard(closer.Close)
 	}
 	state.processor = nil
 	for state.held.Len() > 0 {
-		state.held.Pop().free()
+		call.free(state.held.Pop())
 	}
 	if err != nil {
-		return e.blame(&slot{header: at}, err)
+		return e.blame(&slot{header: *at}, err)
 	}
 	return nil
 }

@@ -15,7 +15,8 @@ import (
 
 // Instance is one node's value of a unit.
 type Instance struct {
-	*Definition
+	// Definition is the node's own: [Instance.Shape] settles its ports.
+	Definition
 	// Unit is the pointer to the author's struct.
 	Unit any
 
@@ -23,29 +24,45 @@ type Instance struct {
 	node  *Node
 }
 
-func (d *Definition) bind(value reflect.Value) *Instance {
-	for _, ports := range [][]Port{d.Inputs, d.Outputs} {
-		for i, port := range ports {
-			value.Elem().FieldByIndex(port.field).Addr().Interface().(portField).setIndex(i)
+func (in *Instance) field(index []int) any {
+	return in.value.Elem().FieldByIndex(index).Addr().Interface()
+}
+
+func (in *Instance) option(name string) (*Option, error) {
+	names := make([]string, len(in.Options))
+	for i := range in.Options {
+		if names[i] = in.Options[i].Name; names[i] == name {
+			return &in.Options[i], nil
 		}
 	}
-	return &Instance{Definition: d, Unit: value.Interface(), value: value}
+	return nil, fmt.Errorf("unit %s has no option %q%s", in.Name, name, suggest.Hint(name, names))
 }
 
 // Set gives an option its value: one text, or a list of them.
 func (in *Instance) Set(name string, texts []Text, list bool) error {
-	names := make([]string, len(in.Options))
-	for i := range in.Options {
-		option := &in.Options[i]
-		if names[i] = option.Name; option.Name != name {
-			continue
-		}
-		if err := option.set(in.value, texts, list); err != nil {
-			return fmt.Errorf("%s %w", name, err)
-		}
-		return nil
+	option, err := in.option(name)
+	if err != nil {
+		return err
 	}
-	return fmt.Errorf("unit %s has no option %q%s", in.Name, name, suggest.Hint(name, names))
+	if err := option.set(in.value, texts, list); err != nil {
+		return fmt.Errorf("%s %w", name, err)
+	}
+	return nil
+}
+
+// CheckPerStream says why a stream cannot have a text as its own value of an option.
+func (in *Instance) CheckPerStream(name, text string) error {
+	option, err := in.option(name)
+	if err != nil {
+		return err
+	}
+	if !option.PerStream {
+		return fmt.Errorf("the option %s of unit %s is the same for all streams", name, in.Name)
+	}
+	if err := option.assign(reflect.New(option.Type).Elem(), []Text{{Value: text}}, false); err != nil {
+		return fmt.Errorf("%s %w", name, err)
+	}
+	return nil
 }
 
 // Get returns the value of an option of this unit.
@@ -70,20 +87,20 @@ func (in *Instance) Opened() bool { return in.node != nil }
 
 // Open calls the unit's open hook, once. Call Close whatever it returns.
 func (in *Instance) Open(node *Node) error {
-	in.node, node.Tuning = node, in.Tuning
+	in.node, node.instance, node.Tuning = node, in, in.Tuning
 	if opener, ok := in.Unit.(Opener); ok {
 		return in.guard(func() error { return opener.Open(node) })
 	}
 	return nil
 }
 
-// List returns the streams of an open source.
-func (in *Instance) List() (streams []*stream.Stream, err error) {
-	err = in.guard(func() (err error) {
-		streams, err = in.Unit.(Lister).List()
-		return err
-	})
-	return streams, err
+// Reset calls the unit's reset hook.
+func (in *Instance) Reset() error {
+	resetter, ok := in.Unit.(Resetter)
+	if !ok {
+		return fmt.Errorf("unit %s has no reset hook", in.Name)
+	}
+	return in.guard(resetter.Reset)
 }
 
 // Plan returns the streams that an open sink already has: none, unless it is a [Planner].

@@ -2,11 +2,8 @@ package flowunit
 
 import (
 	"errors"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -17,71 +14,6 @@ type Item struct {
 	generation uint64
 }
 
-type slot struct {
-	generation atomic.Uint64
-
-	header  stream.Header
-	inputs  []stream.Buffer
-	results []result
-	err     error // set by the unit
-	skipped bool
-	held    bool
-	called  bool // false for what passes the unit by
-}
-
-type result struct {
-	port   int
-	stamp  stream.Stamp
-	buffer stream.Buffer
-}
-
-var slots = sync.Pool{New: func() any { return new(slot) }}
-
-// newSlot takes over the tuple's buffers.
-func newSlot(tuple *stream.Tuple) *slot {
-	s := slots.Get().(*slot)
-	s.header, s.inputs = tuple.Header, append(s.inputs, tuple.Buffers...)
-	tuple.Buffers = tuple.Buffers[:0]
-	return s
-}
-
-func (s *slot) item() Item { return Item{s, s.generation.Load()} }
-
-// reset forgets what the unit did.
-func (s *slot) reset() {
-	for _, r := range s.results {
-		r.buffer.Release()
-	}
-	s.results, s.err, s.skipped, s.held = s.results[:0], nil, false, false
-}
-
-func (s *slot) free() {
-	s.generation.Add(1)
-	s.reset()
-	for _, b := range s.inputs {
-		b.Release()
-	}
-	s.header, s.inputs, s.called = stream.Header{}, s.inputs[:0], false
-	slots.Put(s)
-}
-
-// owner finds the buffer that already owns value, so that it is released once.
-func (s *slot) owner(value any) stream.Buffer {
-	if _, ok := value.(device.Releaser); ok {
-		for _, b := range s.inputs {
-			if b.Payload() == value {
-				return b
-			}
-		}
-		for _, r := range s.results {
-			if r.buffer.Payload() == value {
-				return r.buffer
-			}
-		}
-	}
-	return stream.Buffer{}
-}
-
 func (i Item) checked() *slot {
 	if i.slot == nil || i.slot.generation.Load() != i.generation {
 		panic(stream.ErrReleased)
@@ -89,15 +21,8 @@ func (i Item) checked() *slot {
 	return i.slot
 }
 
-var errNoInput = errors.New("this item has no inputs: it is an error or the end of the stream")
-
-func (i Item) input(port int) *stream.Buffer {
-	s := i.checked()
-	if port >= len(s.inputs) {
-		panic(errNoInput)
-	}
-	return &s.inputs[port]
-}
+// Node is the node that the item has come to, as [Opener] gets it.
+func (i Item) Node() *Node { return i.checked().entry.node }
 
 // Lineage is the item's stream and its place there.
 func (i Item) Lineage() stream.Lineage { return i.checked().header.Lineage }
@@ -132,3 +57,37 @@ func (i Item) Hold() { i.checked().held = true }
 
 // Finish ends a held item, once it has its results, a skip or a failure.
 func (i Item) Finish() { i.checked().held = false }
+
+// SetWhole, in an [Expand], describes the item for its collapse. The value
+// outlives the call, so it must not be a frame or anything else that is released.
+func (i Item) SetWhole(value any) { i.checked().whole = value }
+
+// Whole, in a [Collapse], is what the expand said of the item. [stream.Stamp.Part] says which part is which.
+func (i Item) Whole() any { return i.checked().whole }
+
+// Later is a call that has been rescheduled. [In.Set] changes its inputs, until the present call returns.
+type Later struct {
+	item  Item
+	index int
+}
+
+// Reschedule has a source, stream or free stream unit called again after a
+// delay, with the same inputs. The stream does not end before that, unless the
+// graph is closed; a source is not called in the meantime. In that call a
+// [Stream] unit owes nothing, and may finish the items that it holds.
+func (i Item) Reschedule(delay time.Duration) Later {
+	s := i.checked()
+	if s.entry.Kind.Stateless() || s.header.Kind == stream.End {
+		panic(errors.New("only a source, stream or free stream unit can reschedule, and not in its end hook"))
+	}
+	again := stream.Tuple{Header: s.header, Counts: append([]int(nil), s.counts...), Again: true}
+	again.Kind, again.Err = stream.Data, nil
+	for _, b := range s.inputs {
+		again.Buffers = append(again.Buffers, b.Share())
+	}
+	s.later = append(s.later, Delayed{delay, again})
+	return Later{i, len(s.later) - 1}
+}
+
+// Rescheduled reports whether this call comes of [Item.Reschedule] rather than of new input.
+func (i Item) Rescheduled() bool { return i.checked().again }

@@ -3,18 +3,20 @@ package flowunit
 import (
 	"context"
 	"log/slog"
+	"reflect"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/internal/metrics"
+	"github.com/frameloom/frameloom/stream"
 )
 
 // Node is what the engine gives a unit when it opens. The unit may keep it.
 type Node struct {
 	// Name is the node's, and Source that of the source node whose streams reach it.
 	Name, Source string
-	// Context ends when the run is cancelled. Closing also ends when it is
+	// Context ends when the graph is cancelled. Closing also ends when it is
 	// closed: a source that waits for input gives up then.
 	Context, Closing context.Context
 	Log              *slog.Logger
@@ -27,10 +29,15 @@ type Node struct {
 	// Files is what the graph's nodes read and write.
 	Files *Files
 
+	// AddStream, for a source that is [Tuning.Endless], starts a stream as soon as there is a
+	// place. It fails if one of that name is open, and with [ErrClosed] once the graph is closing.
+	AddStream func(*stream.Stream) error
+
 	// Metrics and Resources are the engine's; see [Node.Counter] and [Share].
 	Metrics   *metrics.Set
 	Resources *Resources
 
+	instance *Instance
 	releases []func() error
 	facts    []string
 }
@@ -43,3 +50,17 @@ func (n *Node) Counter(name, help string, labels ...string) (*prometheus.Counter
 // DependsOn records something besides the options that decides the node's
 // results, such as a model's checksum. It becomes part of [Plan.Settings].
 func (n *Node) DependsOn(fact string) { n.facts = append(n.facts, fact) }
+
+// PerStream returns a stream's own value of an option, given as a pointer to
+// the unit's field with the tag `per_stream:"true"`, or else the node's value.
+func PerStream[T any](node *Node, s *stream.Stream, field *T) T {
+	in, value := node.instance, *field
+	for i := range in.Options {
+		option := &in.Options[i]
+		text, own := s.Options[node.Name][option.Name]
+		if own && in.field(option.field) == any(field) {
+			_ = option.assign(reflect.ValueOf(&value).Elem(), []Text{{Value: text}}, false) // CheckPerStream has tried it
+		}
+	}
+	return value
+}

@@ -15,13 +15,14 @@ import (
 )
 
 // Option describes a field with an `option` tag. Further tags are `help`,
-// `default`, `required:"true"`, `min`, `max` and `oneof:"a,b"`. The field is a
+// `default`, `required:"true"`, `min`, `max`, `oneof:"a,b"` and `per_stream:"true"`
+// (see [PerStream]). The field is a
 // string, bool, int, float64 or [time.Duration], a type defined on one of
 // those, or a slice of them. `settings:"-"` keeps it out of [Plan.Settings], for a
 // unit that tells [Node.DependsOn] what the option means, however it is spelt.
 type Option struct {
 	Name, Help, Default string
-	Required            bool
+	Required, PerStream bool
 	Min, Max            float64
 	OneOf               []string
 	Type                reflect.Type
@@ -58,7 +59,8 @@ func newOption(field reflect.StructField) (Option, error) {
 	tag := field.Tag
 	o := Option{
 		Name: tag.Get("option"), Help: tag.Get("help"), Default: tag.Get("default"), Required: tag.Get("required") == "true",
-		Min: math.Inf(-1), Max: math.Inf(1), Type: field.Type, field: field.Index, spelling: tag.Get("settings") == "-",
+		PerStream: tag.Get("per_stream") == "true",
+		Min:       math.Inf(-1), Max: math.Inf(1), Type: field.Type, field: field.Index, spelling: tag.Get("settings") == "-",
 	}
 	if oneOf := tag.Get("oneof"); oneOf != "" {
 		o.OneOf = strings.Split(oneOf, ",")

@@ -1,25 +1,37 @@
 package flowunit
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/frameloom/frameloom/device"
-	"github.com/frameloom/frameloom/stream"
 )
 
-// Port describes an [In] or [Out] field. The tag `port` names it (by default,
-// the field's name in lower case). On an input, `device:"cpu"` asks for the
-// payload on the host whatever the node's device, and `device:"any"` leaves it where it is.
+// Port describes an [In], [Out], [Ins] or [Outs] field. Each of its tags sets the field of that name.
 type Port struct {
-	Name   string
-	Type   reflect.Type
+	// Name (tag `port`) is by default the field's, in lower case.
+	Name string
+	Type reflect.Type
+	// Device, on an input, is "cpu" for the payload on the host whatever the node's device, and "any" to leave it where it is.
 	Device device.Kind
+	// Optional (`optional:"true"`) lets an input stay unconnected.
+	Optional bool
+	// Like names the input whose type an output takes.
+	Like string
+	// Branch puts several outputs of a condition into one branch. By default each is its own.
+	Branch string
+	// Entry names the port's [EntryPoint].
+	Entry string
+	// DropsLive (`live:"drop"`) asks that the port's edges drop the oldest items of live streams rather than wait.
+	DropsLive bool
+	// Many marks an [Ins] or [Outs] field, before [Instance.Shape] has made its ports.
+	Many bool
 
-	field []int
+	field   []int
+	binding *binding
 }
 
 // Accepts reports whether an input takes values of a type: its own, or one that implements it.
@@ -30,95 +42,112 @@ func (p Port) Accepts(t reflect.Type) bool {
 // AnyDevice is the [Port.Device] of an input whose payload is not moved.
 const AnyDevice device.Kind = "any"
 
+// binding is a port's place at its entry point. An input that is not connected has no point.
+type binding struct {
+	point *Point
+	index int
+}
+
 type portField interface {
-	describe() (payload reflect.Type, input bool)
-	setIndex(int)
+	describe() (payload reflect.Type, input, many bool)
+	// bindings makes n ports of a field that has many, and returns where each is to be bound.
+	bindings(n int) []*binding
+}
+
+// Ins is as many inputs as the graph connects, named by the field and a number from 0, unless the unit is a [PortNamer].
+type Ins[T any] []In[T]
+
+// Outs is the same for outputs. In a condition, the nth ports of all Outs fields are one branch.
+type Outs[T any] []Out[T]
+
+// PortNamer is a unit whose ports depend on its options.
+type PortNamer interface {
+	// PortNames gives the ports of the [Ins] or [Outs] field with that port name, or nil to have them numbered.
+	PortNames(field string) []string
+}
+
+func (*In[T]) describe() (reflect.Type, bool, bool)   { return reflect.TypeFor[T](), true, false }
+func (*Out[T]) describe() (reflect.Type, bool, bool)  { return reflect.TypeFor[T](), false, false }
+func (*Ins[T]) describe() (reflect.Type, bool, bool)  { return reflect.TypeFor[T](), true, true }
+func (*Outs[T]) describe() (reflect.Type, bool, bool) { return reflect.TypeFor[T](), false, true }
+
+func (p *In[T]) bindings(int) []*binding  { return []*binding{&p.binding} }
+func (p *Out[T]) bindings(int) []*binding { return []*binding{&p.binding} }
+
+func (p *Ins[T]) bindings(n int) (all []*binding) {
+	*p = make(Ins[T], n)
+	for i := range *p {
+		all = append(all, &(*p)[i].binding)
+	}
+	return all
+}
+
+func (p *Outs[T]) bindings(n int) (all []*binding) {
+	*p = make(Outs[T], n)
+	for i := range *p {
+		all = append(all, &(*p)[i].binding)
+	}
+	return all
 }
 
 func (d *Definition) addPort(field reflect.StructField, kind portField) error {
-	payload, input := kind.describe()
-	port := Port{Name: field.Tag.Get("port"), Type: payload, Device: device.Kind(field.Tag.Get("device")), field: field.Index}
-	if port.Name == "" {
-		port.Name = strings.ToLower(field.Name)
+	payload, input, many := kind.describe()
+	tag := field.Tag
+	port := Port{
+		Name: cmp.Or(tag.Get("port"), strings.ToLower(field.Name)), Type: payload, Device: device.Kind(tag.Get("device")),
+		Optional: tag.Get("optional") == "true", Like: tag.Get("like"), Branch: tag.Get("branch"), Entry: tag.Get("entry"),
+		DropsLive: tag.Get("live") == "drop", Many: many, field: field.Index,
 	}
 	ports := &d.Outputs
 	if input {
 		ports = &d.Inputs
 	}
-	if slices.ContainsFunc(*ports, func(p Port) bool { return p.Name == port.Name }) {
-		return fmt.Errorf("there is already a port %q", port.Name)
+	if err := vacant(*ports, port.Name); err != nil {
+		return err
 	}
 	*ports = append(*ports, port)
 	return nil
 }
 
-// In is an input port that carries values of T.
-type In[T any] struct{ index int }
-
-func (*In[T]) describe() (reflect.Type, bool) { return reflect.TypeFor[T](), true }
-func (p *In[T]) setIndex(index int)           { p.index = index }
-
-// Get returns the item's value on this port. It is shared: read-only, and valid for the call.
-func (p In[T]) Get(item Item) T {
-	value, _ := item.input(p.index).Payload().(T) // the checker has compared the types; a nil interface is zero
-	return value
-}
-
-// Writable returns a value that the unit may change and then put on an output.
-// It is a copy only if the payload is shared, also with a library. T must be a
-// [device.Payload], or have a method Clone() T, which is then always called.
-func (p In[T]) Writable(item Item) (T, error) {
-	buffer := item.input(p.index)
-	if value, ok := buffer.Payload().(interface{ Clone() T }); ok {
-		return value.Clone(), nil
+func vacant(ports []Port, name string) error {
+	if slices.ContainsFunc(ports, func(p Port) bool { return p.Name == name }) {
+		return fmt.Errorf("there is already a port %q", name)
 	}
-	own, err := buffer.Writable(context.Background())
-	*buffer = own
-	if err != nil {
-		return *new(T), err
+	return nil
+}
+
+// Shape settles the node's ports, once its options are set. count gives the
+// number of ports of a field with many, where the unit does not name them.
+func (in *Instance) Shape(count func(port Port, input bool) int) (err error) {
+	if in.Inputs, err = in.shape(in.Inputs, func(p Port) int { return count(p, true) }); err != nil {
+		return err
 	}
-	return own.Payload().(T), nil
+	in.Outputs, err = in.shape(in.Outputs, func(p Port) int { return count(p, false) })
+	return err
 }
 
-// Keep holds the item's value beyond the call. The unit must release it.
-func (p In[T]) Keep(item Item) Kept[T] { return Kept[T]{item.input(p.index).Share()} }
-
-// Kept is a checked handle on a value that a unit holds between calls.
-type Kept[T any] struct{ buffer stream.Buffer }
-
-// Get returns the value. After Release, it fails the stream.
-func (k Kept[T]) Get() T {
-	value, _ := k.buffer.Payload().(T) // a nil interface is zero
-	return value
-}
-
-// Release ends the handle. Releasing the zero value does nothing.
-func (k Kept[T]) Release() { k.buffer.Release() }
-
-// Out is an output port that carries values of T.
-type Out[T any] struct{ index int }
-
-func (*Out[T]) describe() (reflect.Type, bool) { return reflect.TypeFor[T](), false }
-func (p *Out[T]) setIndex(index int)           { p.index = index }
-
-// Put gives a result of the item. The value is new, and the engine's from now
-// on, or one of the item's inputs. For a value from [In.Keep], use [Out.PutKept].
-func (p Out[T]) Put(item Item, value T) { p.PutWhen(item, value, nil) }
-
-// PutWhen is Put for a value that a device is still writing until ready is over.
-func (p Out[T]) PutWhen(item Item, value T, ready device.Event) {
-	s := item.checked()
-	buffer := s.owner(value)
-	if buffer.IsZero() {
-		buffer = stream.NewBuffer(value, ready)
-	} else {
-		buffer = buffer.Share()
+func (in *Instance) shape(declared []Port, count func(Port) int) (ports []Port, err error) {
+	for _, port := range declared {
+		names, branch := []string{port.Name}, func(int) string { return cmp.Or(port.Branch, port.Name) }
+		if port.Many {
+			names, branch = nil, func(i int) string { return fmt.Sprint("#", i) }
+			if namer, ok := in.Unit.(PortNamer); ok {
+				names = namer.PortNames(port.Name)
+			}
+			if names == nil {
+				for i := range count(port) {
+					names = append(names, fmt.Sprint(port.Name, i))
+				}
+			}
+		}
+		for i, bound := range in.field(port.field).(portField).bindings(len(names)) {
+			made := port
+			made.Name, made.Branch, made.Many, made.binding = names[i], branch(i), false, bound
+			if err := vacant(ports, made.Name); err != nil {
+				return nil, err
+			}
+			ports = append(ports, made)
+		}
 	}
-	s.results = append(s.results, result{p.index, s.header.Stamp, buffer})
-}
-
-// PutKept gives a kept value as a result of the item. The unit still has to release its handle.
-func (p Out[T]) PutKept(item Item, kept Kept[T]) {
-	s := item.checked()
-	s.results = append(s.results, result{p.index, s.header.Stamp, kept.buffer.Share()})
+	return ports, nil
 }

@@ -22,14 +22,14 @@ func TestWrongDeclarations(t *testing.T) {
 		kind flowunit.Kind
 		unit any
 	}{
-		"not a pointer":        {flowunit.Map, relay{}},
-		"is a struct":          {flowunit.Map, new(int)},
-		"unknown kind":         {"", &relay{}},
-		"needs a Process":      {flowunit.Map, &struct{}{}},
-		"needs a Start":        {flowunit.Stream, &relay{}},
-		"needs List and Start": {flowunit.Source, &relay{}},
-		"only a source":        {flowunit.Map, &struct{ flowunit.Processor }{}},
-		"must be exported":     {flowunit.Map, &struct{ in flowunit.In[int] }{in: flowunit.In[int]{}}},
+		"not a pointer":    {flowunit.Map, relay{}},
+		"is a struct":      {flowunit.Map, new(int)},
+		"unknown kind":     {"mapp", &relay{}},
+		"needs a Process":  {flowunit.Map, &struct{}{}},
+		"needs a Start":    {flowunit.Stream, &relay{}},
+		"a source needs":   {flowunit.Source, &relay{}},
+		"only a source":    {flowunit.Map, &struct{ flowunit.Processor }{}},
+		"must be exported": {flowunit.Map, &struct{ in flowunit.In[int] }{in: flowunit.In[int]{}}},
 		`already a port "in"`: {flowunit.Map, &struct {
 			relay
 			Other flowunit.In[int] `port:"in"`

@@ -11,17 +11,17 @@
 //
 //	func (u *keepLarge) Process(item flowunit.Item) error { ... u.In.Get(item) ... u.Out.Put(item, kept) ... }
 //
-//	func init() { flowunit.Register[keepLarge](flowunit.Spec{Name: "keep_large", Kind: flowunit.Map}) }
+//	func init() { flowunit.Register[keepLarge](flowunit.Spec{Name: "keep_large"}) }
 //
 // The [Kind] says which methods a unit needs. Any unit may also be a
 // [Validator], an [Opener] or an [io.Closer]. Each node of a graph has its own
-// value of the struct.
+// value of the struct. [RegisterFunc] makes a unit of a plain function, and
+// package unittest runs a unit from lists of inputs.
 //
-// [Instance], [Entry] and [Work] are how the engine runs a unit; authors do not use them.
+// [Instance], [Point], [Entry] and [Work] are how the engine runs a unit; authors do not use them.
 package flowunit
 
 import (
-	"errors"
 	"time"
 
 	"github.com/frameloom/frameloom/device"
@@ -33,8 +33,8 @@ type Kind string
 
 // The kinds of unit. A sink is a Map or Stream unit with no output.
 const (
-	// Source gives streams. It is a [Lister] and a [Starter]; its processor is
-	// called with no input whenever there is room, until it returns [io.EOF] or a [Fatal] error.
+	// Source gives streams, as a [Lister] or through [Node.AddStream]. It is a [Starter] whose processor
+	// is called with no input whenever there is room, until it returns [io.EOF] or a [Fatal] error.
 	Source Kind = "source"
 	// Map gives one result or one skip an item. It is a [Processor], or a
 	// [BatchProcessor] whose batches may mix streams.
@@ -44,6 +44,12 @@ const (
 	Stream Kind = "stream"
 	// FreeStream is the same, but gives any number of results.
 	FreeStream Kind = "free stream"
+	// Condition is a [Processor] that puts each item on exactly one of its branches, or skips it.
+	Condition Kind = "condition"
+	// Expand is a [Processor] whose results for an item, as many on each output, are a sub-stream.
+	Expand Kind = "expand"
+	// Collapse is a [Collapser]: it gives one result or one skip for a whole sub-stream.
+	Collapse Kind = "collapse"
 	// Composite is a graph used as a node; see graphs.Composer.
 	Composite Kind = "composite"
 )
@@ -52,13 +58,18 @@ const (
 type Spec struct {
 	Name string
 	Help string
+	// Kind is [Map] by default.
 	Kind Kind
+	// When has the unit count its inputs instead of matching them; it then gives any number of results.
+	When *stream.Condition
 	// Devices are the kinds that the unit implements. The default is the CPU.
 	Devices []device.Kind
 	// Concurrent declares that calls may overlap: for different streams or, in a map, for any.
 	Concurrent bool
 	// SeesErrors has the unit called for failed items too; see [Item.Err].
 	SeesErrors bool
+	// PerSource keeps a [Stream] unit's stream the source's, also inside an expand, as a file's writer needs.
+	PerSource bool
 	Tuning
 }
 
@@ -72,11 +83,43 @@ type Tuning struct {
 	Waits bool
 	// Streams is the most streams that a source has open at once. The default fills the workers.
 	Streams int
+	// Endless keeps a source open until its graph is closed, for the streams that may yet be added.
+	Endless bool
+}
+
+// EntryPoint is a further way into a unit, with queues and a priority of its
+// own. Its ports have the tag `entry` with its name.
+type EntryPoint struct {
+	Name string
+	// Kind is [Map] by default.
+	Kind Kind
+	When *stream.Condition
+	// Handler has the methods that the kind needs, such as a [ProcessFunc] of one of the unit's methods.
+	Handler any
+}
+
+// Enterer is a unit with named entry points, which share its state. Unless it
+// is Concurrent, no two of them are called at once.
+type Enterer interface {
+	Entries() []EntryPoint
 }
 
 // Processor handles one item. An error fails that item and no other, unless it is [Fatal].
 type Processor interface {
 	Process(Item) error
+}
+
+// ProcessFunc is a function as a [Processor].
+type ProcessFunc func(Item) error
+
+// Process calls f.
+func (f ProcessFunc) Process(item Item) error { return f(item) }
+
+// Collapser handles a whole sub-stream. The result goes on whole, which stands
+// in the parent's place and has no inputs. The parts, which may be none, are
+// valid for the call; gaps are left out, and so are failed ones unless the unit SeesErrors.
+type Collapser interface {
+	Collapse(whole Item, parts []Item) error
 }
 
 // BatchProcessor handles several items in one call. If it returns an error or
@@ -96,9 +139,9 @@ type Starter interface {
 	Start(*stream.Stream) (Processor, error)
 }
 
-// Ender is told that its stream has ended. The item has no inputs; its
-// [Item.Err] says why if the stream did not run to its end. A free stream unit
-// may still put results, and a stream unit must finish the items that it holds.
+// Ender is told that its stream has ended. The item has no inputs but what a
+// [Spec.When] has left over; its [Item.Err] says why if the stream did not run to its end.
+// A free stream unit may still put results, and a stream unit must finish the items that it holds.
 type Ender interface {
 	End(Item) error
 }
@@ -118,29 +161,7 @@ type Opener interface {
 	Open(*Node) error
 }
 
-type fatalError struct{ error }
-
-func (e fatalError) Unwrap() error { return e.error }
-
-// Fatal marks an error as ending the item's whole stream. Fatal(nil) is nil.
-func Fatal(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fatalError{err}
-}
-
-// ErrInvalid matches errors that lie in the graph or its options, not in the world.
-var ErrInvalid = errors.New("invalid graph")
-
-type invalidError struct{ error }
-
-func (e invalidError) Unwrap() []error { return []error{e.error, ErrInvalid} }
-
-// Invalid marks an error as matching [ErrInvalid], leaving its text as it is. Invalid(nil) is nil.
-func Invalid(err error) error {
-	if err == nil {
-		return nil
-	}
-	return invalidError{err}
+// Resetter forgets what it has learnt. A host has it called between calls.
+type Resetter interface {
+	Reset() error
 }

@@ -8,7 +8,7 @@
 //	g.Connect("camera -> decode")
 //
 // [Graph.Check] fills in parameters, opens out composites and returns a [Plan]
-// that an engine can start. It opens no file, model or device.
+// that an engine can start. It opens no source, model or device.
 package graphs
 
 import (
@@ -25,6 +25,7 @@ import (
 const (
 	MaxFileSize = 1 << 20
 	MaxNodes    = 5000                // with composites opened out; also the most keys in a block mapping
+	MaxPorts    = 1024                // numbered ones, of one field
 	MaxNesting  = yamltext.MaxNesting // of YAML collections, and of composites
 
 	// maxExpanded bounds the text that aliases, and then parameters, make of a file.
@@ -36,8 +37,11 @@ type Graph struct {
 	// Dir is where relative paths start; empty means the current folder.
 	Dir    string
 	Params []Param
-	Nodes  []*Node
-	Edges  []Edge
+	// Inputs and Outputs name the graph's own ports, for a host program or a graph
+	// that uses this one. Edges call them input.NAME and output.NAME.
+	Inputs, Outputs []string
+	Nodes           []*Node
+	Edges           []Edge
 
 	pos      Pos
 	mistakes Mistakes // found while reading, and reported with the checker's
@@ -55,8 +59,12 @@ type Param struct {
 // Node is one use of a unit.
 type Node struct {
 	Name, Unit string
-	// Keys belong to the engine (device, batch, batch_wait, concurrency), Options to the unit.
+	// File, in place of Unit, is a graph file that the node stands for. Its Options are that graph's parameters.
+	File *Value
+	// Keys belong to the engine (see [Keys]), Options to the unit.
 	Keys, Options []Setting
+	// Entries holds keys for single entry points, as nodes with only a name and keys.
+	Entries []*Node
 
 	pos, unitPos Pos
 	spec         flowunit.Spec
@@ -83,8 +91,8 @@ type Value struct {
 // Edge leads from an output port to an input port.
 type Edge struct {
 	From, To End
-	// Limit is the most buffers of a stream that wait here; nil means the default.
-	Limit *Value
+	// Keys are "limit", the most buffers of a stream that wait here, and "overflow".
+	Keys []Setting
 }
 
 // End is a node and, where there is a choice, one of its ports.
@@ -109,6 +117,13 @@ func (g *Graph) Add(name, unit string) *Node {
 	return node
 }
 
+// AddFile adds a node that stands for another graph file.
+func (g *Graph) AddFile(name, path string) *Node {
+	node := g.Add(name, "")
+	node.File = new(ValueOf(path))
+	return node
+}
+
 // AddValue adds a node that runs a struct of the caller's; see [flowunit.Adopt].
 func (g *Graph) AddValue(name string, spec flowunit.Spec, unit any) *Node {
 	if spec.Name == "" {
@@ -125,10 +140,19 @@ func (n *Node) With(option string, value any) *Node {
 	return n
 }
 
-// Set sets a key of the engine's.
+// Set sets a key of the engine's. That of "when" may be a stream.Condition.
 func (n *Node) Set(key string, value any) *Node {
 	n.Keys = append(n.Keys, Setting{Name: key, Value: ValueOf(value)})
 	return n
+}
+
+// Entry returns the node's entry point of a name, to Set its keys.
+func (n *Node) Entry(name string) *Node {
+	if i := slices.IndexFunc(n.Entries, func(e *Node) bool { return e.Name == name }); i >= 0 {
+		return n.Entries[i]
+	}
+	n.Entries = append(n.Entries, &Node{Name: name})
+	return n.Entries[len(n.Entries)-1]
 }
 
 // ValueOf makes a literal value of a string, number, bool or duration, or a slice of them.
@@ -153,10 +177,15 @@ func (g *Graph) Connect(chains ...string) {
 
 // ConnectLimited is Connect for one chain whose edges have a limit.
 func (g *Graph) ConnectLimited(chain string, limit int) {
-	g.connect(chain, Pos{}, new(ValueOf(limit)))
+	g.connect(chain, Pos{}, []Setting{{Name: "limit", Value: ValueOf(limit)}})
 }
 
-func (g *Graph) connect(chain string, pos Pos, limit *Value) {
+// ConnectDropping is ConnectLimited for edges that drop their oldest buffer instead of making the producer wait.
+func (g *Graph) ConnectDropping(chain string, limit int) {
+	g.connect(chain, Pos{}, []Setting{{Name: "limit", Value: ValueOf(limit)}, {Name: "overflow", Value: ValueOf("drop_oldest")}})
+}
+
+func (g *Graph) connect(chain string, pos Pos, keys []Setting) {
 	parts := strings.Split(chain, "->")
 	if len(parts) < 2 || slices.ContainsFunc(parts, func(part string) bool { return strings.TrimSpace(part) == "" }) {
 		g.mistakes.add(pos, "%q is not an edge; write it as: from -> to", chain)
@@ -167,7 +196,7 @@ func (g *Graph) connect(chain string, pos Pos, limit *Value) {
 		to := parseEnd(part, pos)
 		to.inChain = i > 0 && i < len(parts)-1
 		if i > 0 {
-			g.Edges = append(g.Edges, Edge{From: from, To: to, Limit: limit})
+			g.Edges = append(g.Edges, Edge{From: from, To: to, Keys: keys})
 		}
 		from = to
 		pos.Column += len([]rune(part)) + len("->")

@@ -36,19 +36,31 @@ type params struct {
 	values map[string]*filled // nil for one that has no value
 }
 
-func (c *checker) bind(g *Graph, set Set) *params {
+// bind gives a graph's parameters the given values or their defaults, and tells missing of those that have neither.
+func (c *checker) bind(g *Graph, given map[string]*filled, missing func(name string)) *params {
 	p := &params{checker: c, dir: g.Dir, values: map[string]*filled{}}
 	for _, param := range g.Params {
-		var value *filled
-		if given, ok := set[param.Name]; ok {
-			value = literal(given, "")
-		} else if param.Default != nil {
+		value, ok := given[param.Name]
+		if !ok && param.Default != nil {
 			value = p.fill(*param.Default)
-		} else if !c.lint {
-			c.mistakes.add(g.pos, "the parameter %q has no default; give it a value, as in --set %s=...", param.Name, param.Name)
+		} else if !ok {
+			missing(param.Name)
 		}
 		p.values[param.Name] = value
 	}
+	return p
+}
+
+func (c *checker) bindSet(g *Graph, set Set) *params {
+	given := map[string]*filled{}
+	for name, value := range set {
+		given[name] = literal(value, "")
+	}
+	p := c.bind(g, given, func(name string) {
+		if !c.lint {
+			c.mistakes.add(g.pos, "the parameter %q has no default; give it a value, as in --set %s=...", name, name)
+		}
+	})
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		p.lookup(name, g.pos)
 	}

@@ -1,11 +1,11 @@
 package graphs
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/suggest"
@@ -15,43 +15,77 @@ import (
 type Plan struct {
 	// Steps lists producers before their consumers.
 	Steps []*Step
-	// File is the graph's, if it has one, which no output may replace.
-	File string
+	// Input is the step whose outputs are the graph's input ports, if it has any.
+	Input *Step
+	// Files are the graph's own, which no output may replace.
+	Files []string
+	// Sketchy marks a plan of [Graph.Sketch].
+	Sketchy bool
 
-	nodes map[string]*placed
+	nodes       map[string]*placed
+	outputNames []string
+	exit        *Step
 }
 
-// Step is a node of a plan. Inside a composite, its name is the composite's, a slash and its own.
+// Step is an entry point of a node of a plan.
 type Step struct {
-	Name string
-	*flowunit.Instance
+	// Node is the node's name; inside a composite, the composite's, a slash and its own.
+	// Name is the same, with a colon and the entry point's name if that has one.
+	Name, Node string
+	Role       Role
+	*flowunit.Point
 	Keys
 	// Links has the edge of each input port.
 	Links []Link
 	// Priority is the longest path to a sink; the lowest runs first.
 	Priority int
-	// Source is the step whose streams pass through this one.
+	// Source is the step whose streams pass through this one, and Depth the number of expands that its input lies within.
 	Source *Step
-	// Observer marks a sink that only watches: no stream is run for its sake.
-	Observer bool
+	Depth  int
 
-	pos Pos
+	pos, whenPos Pos
+	labels       []*label // of each output
+	feeders      []string // the nodes before a merge
+	doubtful     bool
 }
 
-// Keys are the engine's settings of a node. Zero leaves the choice to the unit.
-type Keys struct {
-	Device      string        `option:"device"`
-	Batch       int           `option:"batch" min:"1" max:"1024"`
-	BatchWait   time.Duration `option:"batch_wait" min:"0" max:"60"`
-	Concurrency int           `option:"concurrency" min:"1" max:"1024"`
+// Role says why a step is in its plan.
+type Role int
+
+// The roles of a step.
+const (
+	// Written is a node of the graph.
+	Written Role = iota
+	// Host stands for the graph's input ports.
+	Host
+	// Merge stands before an input that has several edges, and is named after it.
+	Merge
+	// Observer is a sink that only watches: no stream is run for its sake.
+	Observer
+)
+
+func newStep(name string, point *flowunit.Point, pos Pos) *Step {
+	step := &Step{Name: name, Node: name, Point: point, Links: make([]Link, len(point.Inputs)), pos: pos}
+	step.Thread = NoThread
+	return step
 }
 
 // Link is an edge, seen from its consumer.
 type Link struct {
 	Output
-	// Limit is 0 for the default.
-	Limit int
+	EdgeKeys
+	Drops Drops
+	// Group is equal among the dropping edges of one output that drop together.
+	Group int
+	// Loose marks a slot of a condition that is fed from outside the streams of slot 0.
+	Loose bool
+
+	pos       Pos
+	connected bool
 }
+
+// Room is the edge's limit, given its consumer's batch.
+func (l Link) Room(batch int) int { return cmp.Or(l.Limit, max(2, batch)) }
 
 // Output is an output port of a step.
 type Output struct {
@@ -62,12 +96,20 @@ type Output struct {
 // Type is what the port carries.
 func (o Output) Type() reflect.Type { return o.From.Outputs[o.Port].Type }
 
-// Output finds the port that a graph would call "node" or "node.port".
+// OutputNames are those of the graph's own output ports.
+func (p *Plan) OutputNames() []string { return p.outputNames }
+
+// Output finds an output port of the graph by its name, or the port that an edge would call "node" or "node.port".
 func (p *Plan) Output(name string) (Output, error) {
 	end := parseEnd(name, Pos{})
+	for i, own := range p.outputNames {
+		if own == name || end.Node == "output" && end.Port == own {
+			return p.exit.Links[i].Output, nil
+		}
+	}
 	node := p.nodes[end.Node]
 	if node == nil {
-		return Output{}, fmt.Errorf("unknown node %q%s", end.Node, suggest.Hint(end.Node, slices.Collect(maps.Keys(p.nodes))))
+		return Output{}, fmt.Errorf("unknown node or output %q%s", end.Node, suggest.Hint(end.Node, slices.AppendSeq(slices.Clone(p.outputNames), maps.Keys(p.nodes))))
 	}
 	ports, err := choices(end, node.outputs, node.inputs, "output")
 	if err == nil && len(ports) > 1 {
@@ -79,23 +121,43 @@ func (p *Plan) Output(name string) (Output, error) {
 	return node.sources[ports[0]], nil
 }
 
+// Watcher returns a step for a sink whose inputs are some outputs, matched. It does not change the plan.
+func Watcher(sink *flowunit.Instance, outputs ...Output) (*Step, error) {
+	if err := sink.Shape(func(flowunit.Port, bool) int { return len(outputs) }); err != nil {
+		return nil, err
+	}
+	step := newStep(outputs[0].From.Name+"/"+sink.Name, sink.Points()[0], Pos{})
+	step.Bind(func(int) bool { return true })
+	for i, output := range outputs {
+		if in := step.Inputs[i]; !in.Accepts(output.Type()) {
+			return nil, fmt.Errorf("node %s gives %s, not %s", output.From.Name, output.Type(), in.Type)
+		}
+		step.Links[i].Output = output
+	}
+	in, err := joined(step)
+	if err != nil {
+		return nil, err
+	}
+	step.Role, step.Source, step.Depth = Observer, in.source, len(in.expands)
+	return step, nil
+}
+
 // Observe adds a sink with one input that watches an output.
 func (p *Plan) Observe(output Output, sink *flowunit.Instance) error {
-	if in := sink.Inputs[0]; !in.Accepts(output.Type()) {
-		return fmt.Errorf("node %s gives %s, not %s", output.From.Name, output.Type(), in.Type)
+	step, err := Watcher(sink, output)
+	if err == nil {
+		p.Steps = append(p.Steps, step)
+		p.prioritise()
 	}
-	p.Steps = append(p.Steps, &Step{
-		Name: output.From.Name + "/" + sink.Name, Instance: sink,
-		Links: []Link{{Output: output}}, Source: output.From.Source, Observer: true,
-	})
-	p.prioritise()
-	return nil
+	return err
 }
 
 func (p *Plan) prioritise() {
 	for _, step := range slices.Backward(p.Steps) {
 		for _, link := range step.Links {
-			link.From.Priority = max(link.From.Priority, step.Priority+1)
+			if link.From != nil { // it is nil only in a sketch
+				link.From.Priority = max(link.From.Priority, step.Priority+1)
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package graphs
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/goccy/go-yaml/ast"
@@ -41,12 +42,16 @@ func read(name string, text []byte) (*Graph, error) {
 	if root == nil {
 		return nil, g.mistakes.err()
 	}
-	for _, section := range d.fields(root, "a graph", "params", "nodes", "edges") {
+	for _, section := range d.fields(root, "a graph", "$schema", "params", "inputs", "outputs", "nodes", "edges") {
 		switch section.name {
 		case "params":
 			for _, f := range d.fields(section.value, "params") {
 				g.Params = append(g.Params, d.param(f))
 			}
+		case "inputs":
+			g.Inputs = d.portNames(section)
+		case "outputs":
+			g.Outputs = d.portNames(section)
 		case "nodes":
 			for _, f := range d.fields(section.value, "nodes") {
 				g.Nodes = append(g.Nodes, d.node(f))
@@ -81,13 +86,31 @@ func (d *document) param(f field) Param {
 	return param
 }
 
+func (d *document) portNames(section field) []string {
+	value, _ := d.value(section)
+	for i, name := range value.Texts {
+		if !validName.MatchString(name) || slices.Contains(value.Texts[:min(i, MaxPorts)], name) {
+			d.mistakes.add(value.pos, "%s takes a list of different names of letters, digits, _ and -, and %q is not one", section.name, name)
+		}
+	}
+	return value.Texts
+}
+
 func (d *document) node(f field) *Node {
 	node := &Node{Name: f.name, pos: f.pos, unitPos: f.pos}
-	for _, key := range d.fields(f.value, "node "+f.name, append(keyNames(), "unit", "with")...) {
+	for _, key := range d.fields(f.value, "node "+f.name, append(optionNames(&Keys{}), "unit", "graph", "with", "entries")...) {
 		switch key.name {
 		case "unit":
 			node.Unit, _ = d.scalar(key.value, key.name)
 			node.unitPos = d.pos(key.value)
+		case "graph":
+			if value, ok := d.value(key); ok {
+				node.File = &value
+			}
+		case "entries":
+			for _, entry := range d.fields(key.value, "entries") {
+				node.Entries = append(node.Entries, d.entry(entry))
+			}
 		case "with":
 			for _, option := range d.fields(key.value, "with") {
 				node.Options = d.appendSetting(node.Options, option)
@@ -97,6 +120,14 @@ func (d *document) node(f field) *Node {
 		}
 	}
 	return node
+}
+
+func (d *document) entry(f field) *Node {
+	entry := &Node{Name: f.name, pos: f.pos}
+	for _, key := range d.fields(f.value, "entry point "+f.name, optionNames(&EntryKeys{})...) {
+		entry.Keys = d.appendSetting(entry.Keys, key)
+	}
+	return entry
 }
 
 func (d *document) appendSetting(settings []Setting, f field) []Setting {
@@ -134,24 +165,32 @@ func (d *document) textPos(node ast.Node) Pos {
 }
 
 func (d *document) longEdge(g *Graph, item ast.Node) {
-	var edge Edge
-	for _, key := range d.fields(item, "an edge", "from", "to", "limit") {
-		if key.name == "limit" {
-			if value, ok := d.value(key); ok {
-				edge.Limit = &value
-			}
+	var (
+		edge     Edge
+		chain    string
+		chainPos Pos
+	)
+	for _, key := range d.fields(item, "an edge", append(optionNames(&EdgeKeys{}), "from", "to", "chain")...) {
+		if key.name != "from" && key.name != "to" && key.name != "chain" {
+			edge.Keys = d.appendSetting(edge.Keys, key)
 			continue
 		}
 		text, _ := d.scalar(key.value, key.name)
-		if end := parseEnd(text, d.textPos(key.value)); key.name == "from" {
-			edge.From = end
-		} else {
-			edge.To = end
+		switch pos := d.textPos(key.value); key.name {
+		case "from":
+			edge.From = parseEnd(text, pos)
+		case "to":
+			edge.To = parseEnd(text, pos)
+		default:
+			chain, chainPos = text, pos
 		}
 	}
-	if edge.From.Node == "" || edge.To.Node == "" {
-		d.mistakes.add(d.pos(item), "an edge in the long form needs from and to")
-		return
+	switch {
+	case chain != "" && edge.From.Node == "" && edge.To.Node == "":
+		g.connect(chain, chainPos, edge.Keys)
+	case chain == "" && edge.From.Node != "" && edge.To.Node != "":
+		g.Edges = append(g.Edges, edge)
+	default:
+		d.mistakes.add(d.pos(item), "an edge in the long form needs from and to, or else chain")
 	}
-	g.Edges = append(g.Edges, edge)
 }

@@ -29,9 +29,24 @@ func (g *Graph) YAML() string {
 		}
 		fmt.Fprintf(&out, "  %s: {%s}\n", quote(param.Name), strings.Join(keys, ", "))
 	}
+	for i, ports := range [][]string{g.Inputs, g.Outputs} {
+		if len(ports) > 0 {
+			fmt.Fprintf(&out, "%s: %s\n", []string{"inputs", "outputs"}[i], Value{Texts: ports, List: true, template: true}.yaml())
+		}
+	}
 	out.WriteString("nodes:\n")
 	for _, node := range g.Nodes {
 		keys := append([]string{"unit: " + quote(node.Unit)}, settingsYAML(node.Keys)...)
+		if node.File != nil {
+			keys[0] = "graph: " + node.File.yaml()
+		}
+		var entries []string
+		for _, entry := range node.Entries {
+			entries = append(entries, quote(entry.Name)+": {"+strings.Join(settingsYAML(entry.Keys), ", ")+"}")
+		}
+		if entries != nil {
+			keys = append(keys, "entries: {"+strings.Join(entries, ", ")+"}")
+		}
 		if len(node.Options) > 0 {
 			keys = append(keys, "with: {"+strings.Join(settingsYAML(node.Options), ", ")+"}")
 		}
@@ -40,10 +55,6 @@ func (g *Graph) YAML() string {
 	out.WriteString("edges:")
 	for i := 0; i < len(g.Edges); i++ {
 		edge := g.Edges[i]
-		if edge.Limit != nil {
-			fmt.Fprintf(&out, "\n  - {from: %s, to: %s, limit: %s}", quote(edge.From.String()), quote(edge.To.String()), edge.Limit.yaml())
-			continue
-		}
 		ends := []string{edge.From.String(), edge.To.String()}
 		for ; i+1 < len(g.Edges) && g.Edges[i+1].continues(g.Edges[i]); i++ {
 			ends = append(ends, g.Edges[i+1].To.String())
@@ -52,13 +63,20 @@ func (g *Graph) YAML() string {
 		if slices.ContainsFunc(ends, func(end string) bool { return !plain.MatchString(end) }) {
 			chain = quote(chain)
 		}
-		out.WriteString("\n  - " + chain)
+		switch keys := strings.Join(settingsYAML(edge.Keys), ", "); {
+		case keys == "":
+			out.WriteString("\n  - " + chain)
+		case len(ends) == 2:
+			fmt.Fprintf(&out, "\n  - {from: %s, to: %s, %s}", quote(ends[0]), quote(ends[1]), keys)
+		default:
+			fmt.Fprintf(&out, "\n  - {chain: %s, %s}", quote(strings.Join(ends, " -> ")), keys)
+		}
 	}
 	return out.String() + "\n"
 }
 
 func (e Edge) continues(previous Edge) bool {
-	return e.Limit == nil && e.From.inChain && e.From == previous.To
+	return e.From.inChain && e.From == previous.To
 }
 
 func settingsYAML(settings []Setting) []string {

@@ -3,55 +3,25 @@ package scheduler_test
 import (
 	"maps"
 	"slices"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/scheduler/event"
 )
 
-// manualClock moves only when it is told to.
-type manualClock struct {
-	mu     sync.Mutex
-	now    time.Time
-	timers []*manualTimer
-}
+// manualClock's stop always comes too late, which the engine must cope with.
+type manualClock struct{ event.ManualClock }
 
-type manualTimer struct {
-	at time.Time
-	f  func()
-}
-
-func (c *manualClock) Now() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.now
-}
-
-// AfterFunc's stop always comes too late, which the engine must cope with.
 func (c *manualClock) AfterFunc(d time.Duration, f func()) func() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.timers = append(c.timers, &manualTimer{c.now.Add(d), f})
+	c.ManualClock.AfterFunc(d, f)
 	return func() bool { return false }
 }
 
 func (c *manualClock) advance(d time.Duration) {
 	synctest.Wait()
-	c.mu.Lock()
-	c.now = c.now.Add(d)
-	var due []func()
-	c.timers = slices.DeleteFunc(c.timers, func(t *manualTimer) bool {
-		if !t.at.After(c.now) {
-			due = append(due, t.f)
-		}
-		return !t.at.After(c.now)
-	})
-	c.mu.Unlock()
-	for _, f := range due {
-		f()
-	}
+	c.Advance(d)
 	synctest.Wait()
 }
 

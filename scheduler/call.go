@@ -13,6 +13,7 @@ type call struct {
 	entry *entry
 	parts []*part
 	items int
+	ready time.Duration
 	took  time.Duration
 }
 
@@ -23,53 +24,108 @@ type part struct {
 	done bool
 }
 
-func (c *call) add(l *lane, now time.Time) {
-	e := c.entry
-	p := reuse(&e.parts)
-	p.lane, p.State, p.Ended = l, &l.state, l.ended
-	if len(e.in) == 0 {
-		p.Tuples = append(p.Tuples, stream.Tuple{Header: l.flow.prompt(now)})
-		if p.Tuples[0].Kind == stream.Data {
-			c.items++
-		}
-	} else {
-		var taken int
-		p.Tuples, taken = l.Take(p.Tuples, e.batch-c.items)
-		c.items += taken
+func (c *call) add(l *lane, now time.Duration) {
+	e, f := c.entry, l.flow
+	p := reuse(&e.engine.parts)
+	p.lane, p.State, p.Cut, p.Cancelled = l, &l.state, l.cut, f.cancelled
+	switch most := e.most(l, c.items); {
+	case l.in == nil:
+		c.items += f.prompt(&p.Tuples, most, now)
+	case l.due.Len() > 0:
+		*stream.Extend(&p.Tuples) = l.due.Pop()
+		c.items++
+	default:
+		c.items += l.in.Take(&p.Tuples, most)
+	}
+	if len(c.parts) == 0 {
+		c.ready = l.since
 	}
 	l.parts.Push(p) // the lane's turn in flow.active passes to the part, until finish
 	c.parts, c.Works = append(c.parts, p), append(c.Works, &p.Work)
 }
 
 // run calls the unit, without the mutex, and returns the time afterwards.
-func (c *call) run() time.Time {
-	e := c.entry
-	clock := e.run.engine.clock
-	start := clock.Now()
-	e.unit.Run(&c.Call)
-	now := clock.Now()
-	if c.took = now.Sub(start); c.items > 0 && !e.step.Observer {
-		e.processTime.Observe(c.took.Seconds())
-		e.batchSize.Observe(float64(c.items))
+func (c *call) run(thread string) time.Duration {
+	engine := c.entry.engine
+	if engine.trace != nil {
+		c.Now, c.Copying = engine.clock.Now, 0
+	}
+	start := engine.clock.Now()
+	c.entry.unit.Run(&c.Call)
+	now := engine.clock.Now()
+	if c.took = now - start; engine.trace != nil {
+		engine.trace(c.span(thread, start, now))
 	}
 	return now
 }
 
+func (c *call) span(thread string, start, end time.Duration) Span {
+	tuples := c.parts[0].Tuples
+	for len(tuples) > 1 && tuples[0].Kind != stream.Data {
+		tuples = tuples[1:]
+	}
+	return Span{
+		Node: c.entry.step.Name, Thread: thread, First: tuples[0].Lineage, Frame: tuples[0].Frame, Items: c.items,
+		Ready: min(c.ready, start), Start: start, End: end, Copying: c.Copying,
+	}
+}
+
+func (c *call) runWaiting() {
+	engine := c.entry.engine
+	now := c.run("")
+	engine.mu.Lock()
+	c.finish(now)
+	engine.unlock()
+}
+
 // finish sends the results on and sees what has become ready.
-func (c *call) finish(now time.Time) {
-	e := c.entry
-	e.stats.Items += int64(c.items)
-	e.stats.Busy += c.took
+func (c *call) finish(now time.Duration) {
+	if first := c.parts[0]; first.lane.in == nil {
+		c.items = first.lane.flow.prompted(first, now)
+	}
+	c.measure()
 	for _, p := range c.parts {
 		l := p.lane
 		p.done = true
 		l.flush(now)
-		l.enqueue()
+		l.enqueue(now)
+		l.flow.progress(now)
 		l.flow.settle(now)
 	}
-	clear(c.parts)
-	c.parts, c.Works, c.items = c.parts[:0], c.Works[:0], 0
-	e.spare = append(e.spare, c)
+	c.retire(now)
+}
+
+func (c *call) measure() {
+	e := c.entry
+	e.stats.Items += int64(c.items)
+	e.stats.Busy += c.took
+	if c.items == 0 {
+		return
+	}
+	took, size, calls := c.took, c.items, 1
+	if e.burst > 1 {
+		e.cost = max(1, c.took/time.Duration(c.items))
+		took, size, calls = e.cost, 1, c.items
+	}
+	if e.processTime != nil {
+		e.processTime.Add(float64(took)/float64(time.Second), calls)
+		e.batchSize.Add(float64(size), calls)
+	}
+}
+
+// retire frees the call's place at its entry point and its unit.
+func (c *call) retire(now time.Duration) {
+	e, n := c.entry, c.entry.node
+	c.parts, c.Works, c.items, c.entry = c.parts[:0], c.Works[:0], 0, nil
+	e.engine.calls = append(e.engine.calls, c)
 	e.inFlight--
+	if n.busy--; n.busy == 0 && n.paused != nil {
+		n.paused <- struct{}{}
+	}
+	for _, sibling := range n.entries { // they go first, so that entry points that wait take turns
+		if sibling != e {
+			sibling.offer(now)
+		}
+	}
 	e.offer(now)
 }

@@ -5,11 +5,13 @@
 // ones, that with the shortest longest path to a sink runs first, so that
 // frames finish early; one that has waited for [Starvation] goes before them all.
 //
-// One mutex guards all queues. Units are called outside it.
+// An [Engine] starts a plan as a [Graph], of which a host program may start any number of [Run]s.
+// One mutex guards all queues, and is the lock of the event loop. Units are called outside it.
 package scheduler
 
 import (
 	"cmp"
+	"fmt"
 	"log/slog"
 	"maps"
 	"runtime"
@@ -17,19 +19,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/device/cpu"
 	"github.com/frameloom/frameloom/flowunit"
-	"github.com/frameloom/frameloom/internal/metrics"
+	"github.com/frameloom/frameloom/scheduler/event"
 )
 
 const (
 	// Starvation is how long a ready entry point can be passed over.
 	Starvation = 100 * time.Millisecond
-	// Ceiling is the most buffers of one stream that wait on an edge for their match, beyond its limit.
+	// Ceiling is the most buffers of one stream, beyond an edge's limit, that wait
+	// there for their match, their turn at a merge or the end of their sub-stream.
 	Ceiling = 1024
+	// Patience is how long a stream may make no progress before the log says what it waits for.
+	Patience = 30 * time.Second
 )
 
 // Options configure an engine. The zero value is right for most programs.
@@ -38,129 +41,97 @@ type Options struct {
 	Workers int
 	// Devices are those besides the CPU, the best first.
 	Devices []device.Device
-	Clock   Clock
+	Clock   event.Clock
 	Log     *slog.Logger
+	// Trace is told of every call, by the thread that made it.
+	Trace func(Span)
 }
 
-// Engine is the workers, devices, shared resources and metrics of any number of runs.
+// Engine is the workers, devices, shared resources and metrics of any number of graphs.
 type Engine struct {
 	workers   int
 	devices   []device.Device // the CPU is the last
-	clock     Clock
+	clock     event.Clock
 	log       *slog.Logger
-	metrics   *metrics.Set
+	trace     func(Span)
+	meters    meters
 	resources flowunit.Resources
+	loop      *event.Loop
 	running   sync.WaitGroup
 
-	mu     sync.Mutex
-	wake   sync.Cond
-	ready  readySet
-	runs   map[*Run]bool
-	closed bool
+	mu      sync.Mutex
+	shared  crew
+	threads map[int]*crew
+	graphs  map[*Graph]bool
+	closed  bool
+	// Scratch space is reused last in, first out, so that it is still in a cache.
+	calls []*call
+	parts []*part
 }
+
+// task is an event of the engine's loop, done under the mutex.
+type task func(now time.Duration)
 
 // NewEngine starts the workers, which use no CPU until there is work.
 func NewEngine(options Options) *Engine {
 	e := &Engine{
 		workers: cmp.Or(max(0, options.Workers), runtime.GOMAXPROCS(0)),
 		devices: append(slices.Clone(options.Devices), cpu.New()),
-		clock:   cmp.Or[Clock](options.Clock, systemClock{}),
+		clock:   cmp.Or(options.Clock, event.SystemClock()),
 		log:     cmp.Or(options.Log, slog.Default()),
-		metrics: metrics.New(),
-		runs:    map[*Run]bool{},
+		trace:   options.Trace,
+		threads: map[int]*crew{},
+		graphs:  map[*Graph]bool{},
 	}
-	e.wake.L = &e.mu
-	e.metrics.Sampled("device_memory_bytes", "Pooled memory in use.", "device", e.memoryInUse)
-	e.metrics.Sampled("edge_queue_length", "Buffers that wait on the edge, over all streams.", "edge", e.queueLengths)
+	e.register()
+	e.loop = event.Start(e.clock, loopLock{e}, func(ev event.Event) event.Event {
+		ev.(task)(e.clock.Now())
+		return nil
+	})
+	e.shared.wake.L = &e.mu
 	for i := range e.workers {
-		e.running.Go(func() { e.work(i + 1) })
+		e.running.Go(func() { e.work(&e.shared, worker{i + 1, fmt.Sprint("worker ", i+1)}) })
 	}
 	return e
 }
 
-// Metrics returns the engine's metrics, for promhttp.HandlerFor.
-func (e *Engine) Metrics() prometheus.Gatherer { return e.metrics.Registry }
-
-// Close cancels the runs that are left, waits for them and stops the workers.
+// Close cancels the graphs that are left, waits for them and stops the workers.
 func (e *Engine) Close() {
 	e.mu.Lock()
 	e.closed = true
-	runs := slices.Collect(maps.Keys(e.runs))
-	e.wake.Broadcast()
+	graphs := slices.Collect(maps.Keys(e.graphs))
+	e.wakeAll()
 	e.mu.Unlock()
-	for _, run := range runs {
-		run.Cancel()
+	for _, g := range graphs {
+		g.Cancel()
 	}
 	e.running.Wait()
+	e.loop.Halt()
 }
 
-func (e *Engine) work(worker int) {
-	// Libraries keep state for each thread, and a thread tends to stay with its core's caches.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	now := e.clock.Now()
-	var again *entry
-	for !e.closed || len(e.runs) > 0 {
-		next := e.ready.pop(now, again)
-		again = nil
-		if next == nil {
-			e.wake.Wait()
-			now = e.clock.Now()
-			continue
-		}
-		if c := next.take(worker, now); c != nil {
-			if e.ready.Len() > 0 {
-				e.wake.Signal()
-			}
-			e.mu.Unlock()
-			now = c.run()
-			e.mu.Lock()
-			c.finish(now)
-			// With workers to spare, a decoder is what they all wait for, so it keeps its worker while it has room.
-			if next.step.Kind == flowunit.FreeStream && len(next.source.flows) < e.workers {
-				again = next
-			}
-		}
+// control has the event loop do something, and waits for it. Do not hold the mutex.
+func (e *Engine) control(do func(now time.Duration) error) error {
+	result := make(chan error, 1)
+	if !e.loop.Post(task(func(now time.Duration) { result <- do(now) })) {
+		return flowunit.ErrClosed
 	}
+	return <-result
 }
 
-// unlock leaves the mutex from outside a worker, waking one if there is work.
-// A worker needs no such signal: it takes the next call itself, and wakes another for the rest.
+// unlock leaves the mutex from outside a shared worker, waking one if there is work.
+// Such a worker needs no signal: it takes the next call itself, and wakes another for the rest.
 func (e *Engine) unlock() {
-	if e.ready.Len() > 0 {
-		e.wake.Signal()
-	}
+	e.wakeWorker()
 	e.mu.Unlock()
 }
 
-func (e *Engine) memoryInUse() map[string]float64 {
-	bytes := map[string]float64{}
-	for _, d := range e.devices {
-		bytes[d.Name()] = float64(d.InUse())
+func (e *Engine) wakeWorker() {
+	if e.shared.ready.Len() > 0 {
+		e.shared.wake.Signal()
 	}
-	return bytes
 }
 
-func (e *Engine) queueLengths() map[string]float64 {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	lengths := map[string]float64{}
-	for run := range e.runs {
-		for _, en := range run.entries {
-			if en.step.Observer {
-				continue
-			}
-			for _, ed := range en.in {
-				length := 0
-				for f := range en.source.flows {
-					l := &f.lanes[en.index]
-					length += l.Waiting() + l.Unmatched(ed.port)
-				}
-				lengths[ed.name] += float64(length)
-			}
-		}
-	}
-	return lengths
-}
+type loopLock struct{ *Engine }
+
+func (l loopLock) Lock()   { l.mu.Lock() }
+func (l loopLock) Unlock() { l.unlock() }

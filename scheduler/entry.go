@@ -3,10 +3,10 @@ package scheduler
 import (
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/metrics"
+	"github.com/frameloom/frameloom/scheduler/event"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -14,106 +14,103 @@ import (
 type entry struct {
 	unit   *flowunit.Entry
 	step   *graphs.Step
-	run    *Run
+	node   *node
+	engine *Engine
+	graph  *Graph
 	source *source
-	index  int // of its lane in a flow
-	in     []*edge
-	out    []*edge
+	crew   *crew // nil if its calls wait, and so need no worker
+	index  int   // of its lane in a flow
+	layout stream.Layout
+	// out has the edges to entry points of the same source, and abroad those to another's slots.
+	in, out, abroad []*edge
 
-	batch, concurrency int
-	batchWait          time.Duration
-	waits              bool
-	processTime        prometheus.Observer
-	batchSize          prometheus.Observer
+	priority, batch, concurrency int
+	batchWait                    time.Duration
+	burst                        int
+	stateless, decodes, sink     bool
 
 	// The rest is guarded by the engine's mutex.
 	readyLink
 	lanes    stream.Queue[*lane] // those that are ready, in turn
 	inFlight int
+	cost     time.Duration // of an item, in the latest call; 0 before the first
 	stats    NodeStats
-	spare    []*call
-	parts    []*part
 
-	// While a batch fills, stopTimer is set; overdue is when batch_wait has passed.
-	stopTimer func() bool
-	timers    int
-	overdue   bool
+	processTime, batchSize *metrics.Histogram
+
+	// While a batch fills, the timer counts; overdue is when batch_wait has passed.
+	timer   *event.Timer
+	overdue bool
 }
 
 type edge struct {
+	graphs.Link
 	name     string
 	from, to *entry
-	output   int // the producer's port
 	port     int // the consumer's
 	limit    int
+
+	// kept, on an edge between sources, is the items for streams that have not begun; dry says that no more will come.
+	kept stream.Queue[stream.Item]
+	dry  bool
 }
 
-// isSink reports whether streams are run for this entry point's sake.
-func (e *entry) isSink() bool { return len(e.step.Outputs) == 0 && !e.step.Observer }
+func (e *entry) mayCall() bool { return e.inFlight < e.concurrency && e.node.free() && !e.filling() }
 
 // offer puts the entry point up for a call if it has a ready lane and a free slot.
-func (e *entry) offer(now time.Time) {
-	engine := e.run.engine
-	for e.lanes.Len() > 0 && e.inFlight < e.concurrency && !e.filling() {
-		if !e.waits {
-			engine.ready.push(e, now)
+func (e *entry) offer(now time.Duration) {
+	for e.lanes.Len() > 0 && !e.listed && e.mayCall() {
+		if e.crew != nil {
+			if e.crew.ready.push(e, now); e.crew != &e.engine.shared {
+				e.crew.wake.Signal()
+			}
 			return
 		}
 		if c := e.take(noWorker, now); c != nil {
-			go func() {
-				now := c.run()
-				engine.mu.Lock()
-				c.finish(now)
-				engine.unlock()
-			}()
+			go c.runWaiting()
 		}
 	}
 }
 
 // filling reports whether a batch should wait for more items, and starts the timer that bounds that.
 func (e *entry) filling() bool {
-	if e.batchWait == 0 || e.overdue || e.run.closing.Err() != nil {
+	if e.batchWait == 0 || e.overdue || e.graph.closing.Err() != nil {
 		return false
 	}
 	waiting := 0
-	for i := range e.lanes.Len() {
-		waiting += (*e.lanes.At(i)).Waiting()
+	for i := 0; i < e.lanes.Len() && waiting < e.batch; i++ {
+		waiting += (*e.lanes.At(i)).waiting()
 	}
 	if waiting == 0 || waiting >= e.batch {
 		return false
 	}
-	if e.stopTimer == nil {
-		engine, timer := e.run.engine, e.timers
-		e.stopTimer = engine.clock.AfterFunc(e.batchWait, func() {
-			engine.mu.Lock()
-			defer engine.unlock()
-			if timer == e.timers { // else it fired as it was being stopped
-				e.overdue = true
-				e.offer(engine.clock.Now())
-			}
-		})
-	}
+	e.timer.SoftReset(e.batchWait, task(func(now time.Duration) {
+		e.overdue = true
+		e.offer(now)
+	}))
 	return true
 }
 
 // take makes a call of what is ready, or returns nil if nothing still is.
-func (e *entry) take(worker int, now time.Time) *call {
-	if e.inFlight >= e.concurrency || e.filling() {
+func (e *entry) take(worker int, now time.Duration) *call {
+	if !e.mayCall() {
 		return nil
 	}
-	if e.stopTimer != nil {
-		e.stopTimer()
-		e.stopTimer = nil
-		e.timers++
+	if e.batchWait > 0 {
+		e.timer.Stop()
 	}
-	c := reuse(&e.spare)
+	c := reuse(&e.engine.calls)
 	c.entry = e
 	e.inFlight++ // first, because settling a flow can come back here
-	for e.lanes.Len() > 0 && c.items < e.batch && (len(c.parts) == 0 || e.step.Kind == flowunit.Map) {
+	e.node.busy++
+	for e.lanes.Len() > 0 && c.items < e.batch && (len(c.parts) == 0 || e.stateless) {
 		l := e.nextLane(worker)
-		if l.queued = false; l.ready() {
+		if l.pulls != nil && l.ready() {
+			l.pull(now)
+		}
+		if l.inTurn = false; l.hasOwnInput() && l.unblocked() {
 			c.add(l, now)
-			if worker != noWorker && e.step.Kind == flowunit.FreeStream {
+			if worker != noWorker && e.decodes {
 				l.flow.worker = worker
 			}
 		} else {
@@ -122,40 +119,50 @@ func (e *entry) take(worker int, now time.Time) *call {
 	}
 	e.overdue = e.overdue && e.lanes.Len() > 0 // what is left behind has had its wait
 	if len(c.parts) == 0 {
-		e.spare = append(e.spare, c)
-		e.inFlight--
+		c.retire(now)
 		return nil
 	}
 	for _, p := range c.parts {
-		p.lane.enqueue()
-		for _, ed := range e.in {
-			p.lane.flow.lanes[ed.from.index].consider(now)
-		}
+		p.lane.enqueue(now)
+		p.lane.madeRoom(now)
 	}
-	if !e.waits {
+	if e.crew != nil {
 		e.offer(now)
 	}
 	return c
 }
 
-// noWorker is the worker of a call that waits, and of a stream that has none yet.
-const noWorker = 0
+// burstTime is about the longest that an entry point works through items in one turn.
+const burstTime = 50 * time.Microsecond
+
+// most is how many items a lane may give a call. A quick unit on long edges
+// gets a burst of them, one at a time, so that they share the cost of scheduling.
+func (e *entry) most(l *lane, taken int) int {
+	if e.burst <= 1 || e.cost == 0 {
+		return e.batch - taken
+	}
+	most := min(e.burst, int(burstTime/e.cost))
+	for _, ed := range l.out {
+		waiting, _ := l.flow.lanes[ed.to.index].in.Load(ed.port)
+		most = min(most, ed.limit-waiting)
+	}
+	return max(1, most)
+}
 
 // nextLane takes the lane whose turn it is, unless the worker has a stream of
 // its own close behind: a decoder that changes cores loses a fifth of its speed.
 // To stay fair, a lane is passed over no more often than there are workers.
 func (e *entry) nextLane(worker int) *lane {
-	workers := e.run.engine.workers
+	workers := e.engine.workers
 	for i := range min(e.lanes.Len(), workers) {
 		l := *e.lanes.At(i)
 		if worker == noWorker || l.flow.worker == worker || l.flow.worker == noWorker || l.passed >= workers {
-			for ; i > 0; i-- {
-				ahead := *e.lanes.At(i - 1)
-				ahead.passed++
-				*e.lanes.At(i) = ahead
+			for ahead := range i {
+				(*e.lanes.At(ahead)).passed++
 			}
-			*e.lanes.At(0) = l
-			break
+			e.lanes.Remove(i)
+			l.passed = 0
+			return l
 		}
 	}
 	l := e.lanes.Pop()

@@ -1,7 +1,7 @@
 package scheduler
 
 import (
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,48 +9,65 @@ import (
 	"github.com/frameloom/frameloom/stream"
 )
 
-// source is a source node, the entry points that its streams pass, and those streams.
-type source struct {
-	entries []*entry // the source's own is the first
-	sinks   []*entry
-	most    int
-	up      prometheus.Gauge
-	latency prometheus.Observer
-
-	pending []*stream.Stream
-	flows   map[*flow]bool
-}
-
-// admit starts streams while there are places. A stream keeps its place until
-// every node has finished with it, which bounds memory however many there are.
-func (s *source) admit(now time.Time) {
-	closing := s.entries[0].run.closing
-	for len(s.pending) > 0 && len(s.flows) < s.most && closing.Err() == nil {
-		f := &flow{source: s, stream: s.pending[0], lanes: make([]lane, len(s.entries))}
-		s.pending[0], s.pending = nil, s.pending[1:]
-		for i, e := range s.entries {
-			f.lanes[i] = lane{Lane: stream.NewLane(e.step.Name, len(e.in)), entry: e, flow: f}
-		}
-		s.flows[f] = true
-		f.lanes[0].consider(now)
-	}
-	s.up.Set(float64(min(1, len(s.flows))))
-}
-
 // flow is one source stream on its way through the graph.
 type flow struct {
 	source *source
 	stream *stream.Stream
+	run    *Run // if a host feeds it
 	lanes  []lane
-	// active counts lanes that wait for their turn, and parts of calls. At 0, nothing more can happen.
-	active  int
-	prompts int64
-	worker  int   // the last to run a free stream unit, such as a decoder, for it
-	stopped error // why the source is to read no further
+	// active counts lanes that wait for their turn, parts of calls and timers. At 0, the flow is at rest.
+	active int
+	open   int // lanes that have not sent the stream's end
+
+	prompts   int64
+	worker    int   // the last to run a free stream unit, such as a decoder, for it
+	stopped   error // why the source is to read no further
+	cancelled error // why queued work is to be discarded
+
+	began, moved time.Duration // when it started, and last made progress
+	warned       bool
+	removed      bool
+	backOff      time.Duration // that it was started again after
+	drops        prometheus.Counter
 }
 
-// prompt is what the source is called with next.
-func (f *flow) prompt(now time.Time) stream.Header {
+// newFlow adds a stream to the source. watchers are entry points that only this stream passes.
+func (s *source) newFlow(st *stream.Stream, watchers []*entry, now time.Duration) *flow {
+	count := len(s.entries) + len(watchers)
+	f := &flow{source: s, stream: st, lanes: make([]lane, count), open: count, began: now, moved: now}
+	for _, e := range slices.Concat(s.entries, watchers) {
+		l := &f.lanes[e.index]
+		l.entry, l.flow, l.out = e, f, e.out
+		switch {
+		case e.step.When != nil:
+			loose := make([]bool, len(e.in))
+			for i, ed := range e.in {
+				loose[i] = ed.Loose
+			}
+			l.slots = stream.NewSlots(e.step.When, e.step.Depth, loose)
+			l.in = l.slots
+		case len(e.in) > 0:
+			l.matcher = stream.NewLane(&e.layout)
+			l.in = &l.matcher
+		}
+	}
+	for _, e := range watchers {
+		for _, ed := range e.in {
+			from := &f.lanes[ed.from.index]
+			from.out = append(slices.Clip(from.out), ed)
+		}
+	}
+	for i := range f.lanes {
+		f.lanes[i].gateEdges()
+	}
+	f.catchUp()
+	s.flows[f] = true
+	f.progress(now)
+	return f
+}
+
+// prompt adds what the source is called with next, and returns how many items it asks for.
+func (f *flow) prompt(tuples *[]stream.Tuple, most int, now time.Duration) int {
 	header := stream.Header{Lineage: stream.Lineage{Stream: f.stream}, Stamp: stream.Stamp{Arrival: now}}
 	switch {
 	case f.prompts == 0:
@@ -58,57 +75,93 @@ func (f *flow) prompt(now time.Time) stream.Header {
 	case f.stopped != nil:
 		header.Kind, header.Err = stream.End, f.stopped
 	default:
-		header.Index, header.Frame = f.prompts-1, f.prompts-1
+		for i := range int64(most) {
+			tuple := stream.Extend(tuples)
+			tuple.Header = header
+			tuple.Index, tuple.Frame = f.prompts-1+i, f.prompts-1+i
+		}
+		return most
 	}
-	f.prompts++
-	return header
+	stream.Extend(tuples).Header = header
+	return 0
 }
 
-func (f *flow) stop(why error, now time.Time) {
+// prompted takes note of a call of the source, and returns how many items that asked for.
+func (f *flow) prompted(p *part, now time.Duration) int {
+	f.prompts += int64(len(p.Tuples))
+	for i := range p.Out {
+		p.Out[i].Arrival = now
+	}
+	if p.Tuples[0].Kind != stream.Data {
+		return 0
+	}
+	return len(p.Tuples)
+}
+
+// stop has the source read no further, and what is under way run out.
+func (f *flow) stop(why error, now time.Duration) {
 	if f.stopped != nil {
 		return
 	}
 	f.stopped = why
+	f.begin()
+	for i := range f.lanes {
+		l := &f.lanes[i]
+		if l.unschedule(); l.slots != nil {
+			l.slots.Hurry()
+		}
+	}
+	if f.run != nil {
+		f.run.end(why, now)
+	}
 	for i := range f.lanes {
 		f.lanes[i].consider(now)
 	}
+	f.settle(now)
 }
 
-// settle counts off a lane's lapsed turn or finished call, and acts if the flow has come to rest.
-func (f *flow) settle(now time.Time) {
+func (f *flow) begin() {
+	if f.active++; f.active == 1 {
+		f.source.graph.active++
+	}
+}
+
+// settle counts off what begin counted, and acts if the flow has come to rest.
+func (f *flow) settle(now time.Duration) {
 	if f.active--; f.active > 0 {
 		return
 	}
-	for i := range f.lanes {
-		if l := &f.lanes[i]; l.hasInput() {
-			f.stop(stuck(l), now)
-			return
-		}
-	}
 	s := f.source
-	run := s.entries[0].run
-	delete(s.flows, f)
-	run.stats.Finished++
-	s.admit(now)
-	run.finishIfIdle()
+	s.graph.active--
+	switch {
+	case f.open == 0:
+		s.finish(f, now)
+	case f.awaitsHost():
+	case len(s.imports)+len(s.exports) == 0:
+		f.giveUp(now)
+	default:
+		s.graph.breakDeadlock(now)
+	}
 }
 
-// stuck explains a flow at rest with work left: only a join at its ceiling can cause that.
-func stuck(l *lane) error {
-	ed := l.fullEdge()
-	for l.flow.lanes[ed.to.index].Waiting() >= ed.limit {
-		ed = l.flow.lanes[ed.to.index].fullEdge()
+func (f *flow) awaitsHost() bool { return f.run != nil && !f.lanes[0].ended }
+
+func (f *flow) report(err *stream.Error) {
+	if f.run != nil {
+		f.run.failures.add(err)
 	}
-	return &stream.Error{Node: ed.to.step.Name, Stream: l.flow.stream.Name, Err: fmt.Errorf(
-		"stuck: %d buffers wait on %s for a match that another arm holds back; raise that edge's limit", Ceiling+ed.limit, ed.name)}
+	f.source.graph.report(err)
 }
 
 // arrived takes note of an item that goes no further.
-func (f *flow) arrived(l *lane, header *stream.Header, now time.Time) {
+func (f *flow) arrived(l *lane, header *stream.Header, now time.Duration) {
 	if header.Err != nil {
-		stream.Report(header.Err, l.entry.run.report)
+		stream.Report(header.Err, f.report)
 	}
-	if !l.entry.isSink() || header.Kind == stream.Start || header.Kind == stream.End {
+	// Inside an expand, a frame is finished at the end of its sub-stream.
+	depth := header.Stream.Depth
+	whole := header.Kind == stream.End && depth == 1
+	if !l.entry.sink || !whole && (depth > 0 || header.Kind >= stream.Start) {
 		return
 	}
 	l.frames = header.Frame + 1
@@ -117,7 +170,7 @@ func (f *flow) arrived(l *lane, header *stream.Header, now time.Time) {
 			return
 		}
 	}
-	if header.Kind == stream.Data {
-		f.source.latency.Observe(now.Sub(header.Arrival).Seconds())
+	if header.Kind == stream.Data || whole {
+		f.source.latency.Add(float64(now-header.Arrival)/float64(time.Second), 1)
 	}
 }

@@ -92,7 +92,7 @@ func TestCloseFinishesQueuedWork(t *testing.T) {
 func TestCancelDiscardsQueuedWorkOfOneRun(t *testing.T) {
 	inRig(t, 2, func(r *rig) {
 		gate := make(chan struct{})
-		start := func(name string) *scheduler.Run {
+		start := func(name string) *scheduler.Graph {
 			r.source("src", 20, name)
 			r.pipe("late", streamKind, nil).start = holding(3, relay)
 			r.join("j", mapKind, relay)
@@ -125,7 +125,7 @@ func TestSharedResourceOutlivesAllButItsLastUser(t *testing.T) {
 			})
 			return err
 		}
-		start := func() *scheduler.Run {
+		start := func() *scheduler.Graph {
 			r.fed(map[string]chan int{"a": nil})
 			r.sink("one", mapKind, collect).open = share
 			r.sink("two", mapKind, collect).open = share

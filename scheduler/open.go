@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,10 +10,11 @@ import (
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/suggest"
+	"github.com/frameloom/frameloom/scheduler/event"
 	"github.com/frameloom/frameloom/stream"
 )
 
-// NodeError is the failure of a node to open or close.
+// NodeError is the failure of a node to open, reset or close.
 type NodeError struct {
 	Node string
 	Err  error
@@ -23,44 +23,92 @@ type NodeError struct {
 func (e *NodeError) Error() string { return fmt.Sprintf("%v (node %s)", e.Err, e.Node) }
 func (e *NodeError) Unwrap() error { return e.Err }
 
-// mostWaiting is the default concurrency of a unit that waits, which no CPU budget bounds.
-const mostWaiting = 64
+const (
+	// mostWaiting is the default concurrency of a unit that waits, which no CPU budget bounds.
+	mostWaiting = 64
+	// longestBurst bounds the items that a quick unit works through in one turn.
+	longestBurst = 64
+)
 
-func (r *Run) open(plan *graphs.Plan) error {
-	files := &flowunit.Files{}
-	files.Reads(plan.File)
-	entries := map[*graphs.Step]*entry{}
-	if slices.ContainsFunc(plan.Steps, (*graphs.Step).Opened) {
+func (g *Graph) open() error {
+	steps := g.plan.Steps
+	switch {
+	case g.plan.Sketchy:
+		return errors.New("a sketch of a graph cannot run; check the graph instead")
+	case slices.ContainsFunc(steps, (*graphs.Step).Opened):
 		return errors.New("a checked graph runs once; check it again for another run")
 	}
-	for _, step := range plan.Steps {
-		e, err := r.openStep(step, files)
+	files := &flowunit.Files{}
+	for _, file := range g.plan.Files {
+		files.Reads(file)
+	}
+	siblings, sources := map[*flowunit.Instance][]*graphs.Step{}, map[*graphs.Step]*source{}
+	for _, step := range steps {
+		siblings[step.Instance] = append(siblings[step.Instance], step)
+		if step.Kind == flowunit.Source {
+			sources[step] = &source{graph: g, flows: map[*flow]bool{}, names: map[string]bool{}, restarts: map[string]*event.Timer{}}
+			g.sources = append(g.sources, sources[step])
+		}
+	}
+	nodes := map[*flowunit.Instance]*node{}
+	for _, step := range steps {
+		n := nodes[step.Instance]
+		if n == nil {
+			n = g.newNode(siblings[step.Instance])
+			if err := g.openNode(n, siblings[step.Instance], sources, files); err != nil {
+				return &NodeError{step.Node, err}
+			}
+			nodes[step.Instance] = n
+		}
+		e, err := g.newEntry(step, n, sources[step.Source])
 		if err != nil {
 			return &NodeError{step.Name, err}
 		}
-		entries[step] = e
-		r.connect(e, entries)
+		g.connect(e)
 	}
-	for _, s := range r.sources {
-		var err error
-		if s.pending, err = s.entries[0].step.List(); err != nil {
-			return &NodeError{s.entries[0].step.Name, err}
-		}
+	if err := g.list(); err != nil {
+		return err
 	}
-	for _, s := range r.sources {
-		if err := r.plan(s); err != nil {
-			return err
-		}
-	}
-	return r.ctx.Err()
+	return g.ctx.Err()
 }
 
-func (r *Run) openStep(step *graphs.Step, files *flowunit.Files) (*entry, error) {
-	engine := r.engine
-	own, err := engine.findDevice(step.Device, step.Devices)
-	if err != nil {
-		return nil, err
+func (g *Graph) newNode(steps []*graphs.Step) *node {
+	n := &node{Instance: steps[0].Instance, name: steps[0].Node, engine: g.engine, thread: graphs.NoThread}
+	for _, step := range slices.Backward(steps) {
+		if step.Thread != graphs.NoThread {
+			n.thread = step.Thread
+		}
 	}
+	return n
+}
+
+// setting returns what a step's unit is given when it opens.
+func (g *Graph) setting(step *graphs.Step) (*flowunit.Node, error) {
+	e := g.engine
+	own, err := e.findDevice(step.Device, step.Devices)
+	return &flowunit.Node{
+		Name: step.Node, Source: step.Source.Name, Context: g.ctx, Closing: g.closing, Log: e.log, Device: own,
+		Workers: e.workers, Metrics: e.meters.Set, Resources: &e.resources,
+	}, err
+}
+
+func (g *Graph) openNode(n *node, steps []*graphs.Step, sources map[*graphs.Step]*source, files *flowunit.Files) (err error) {
+	if n.setting, err = g.setting(steps[0]); err != nil {
+		return err
+	}
+	n.setting.Files = files
+	for _, step := range steps {
+		if s := sources[step]; s != nil {
+			n.setting.AddStream = s.add
+		}
+	}
+	g.engine.log.Debug("opening", "node", n.name, "device", n.setting.Device.Name())
+	g.nodes = append(g.nodes, n)
+	return n.hook(func() error { return n.Open(n.setting) })
+}
+
+func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) {
+	engine, own, tuning := g.engine, n.setting.Device, n.setting.Tuning
 	targets := make([]device.Device, len(step.Inputs))
 	for i, port := range step.Inputs {
 		switch port.Device {
@@ -68,45 +116,51 @@ func (r *Run) openStep(step *graphs.Step, files *flowunit.Files) (*entry, error)
 		case "", own.Kind():
 			targets[i] = own
 		default:
+			var err error
 			if targets[i], err = engine.findDevice("", []device.Kind{port.Device}); err != nil {
 				return nil, err
 			}
 		}
 	}
-	node := &flowunit.Node{
-		Name: step.Name, Source: step.Source.Name, Context: r.ctx, Closing: r.closing, Log: engine.log, Device: own,
-		Workers: engine.workers, Files: files, Metrics: engine.metrics, Resources: &engine.resources,
-	}
-	engine.log.Debug("opening", "node", step.Name, "device", own.Name())
-	r.opened = append(r.opened, step)
-	if err := step.Open(node); err != nil {
-		return nil, err
-	}
-
+	stateless := step.Kind.Stateless()
 	e := &entry{
-		unit: step.Entry(targets), step: step, run: r, stats: NodeStats{Name: step.Name},
-		batch: max(1, cmp.Or(step.Batch, node.Tuning.Batch)), batchWait: cmp.Or(step.BatchWait, node.Tuning.BatchWait),
-		concurrency: 1, waits: node.Tuning.Waits,
+		unit: step.Entry(targets, step.Depth), step: step, node: n, engine: engine, graph: g, source: s,
+		layout: stream.Layout{
+			Node: step.Name, Ports: len(step.Inputs), Depth: step.Depth,
+			Merges: step.Role == graphs.Merge, Gathers: step.Kind == flowunit.Collapse, Stateful: !stateless,
+		},
+		priority: step.Priority, batch: max(1, cmp.Or(step.Batch, tuning.Batch)), batchWait: cmp.Or(step.BatchWait, tuning.BatchWait), concurrency: 1,
+		stateless: stateless, decodes: step.Kind == flowunit.FreeStream, sink: len(step.Outputs) == 0 && step.Role == graphs.Written,
+		stats: NodeStats{Name: step.Name}, timer: engine.loop.NewTimer(),
 	}
-	if !step.Observer {
-		e.processTime = engine.metrics.ProcessTime.WithLabelValues(step.Name)
-		e.batchSize = engine.metrics.BatchSize.WithLabelValues(step.Name)
+	if step.Role == graphs.Written {
+		e.processTime, e.batchSize = engine.meters.processTime.Of(step.Name), engine.meters.batchSize.Of(step.Name)
 	}
 	if step.Concurrent {
-		if e.concurrency = engine.workers; e.waits {
+		if e.concurrency = engine.workers; tuning.Waits {
 			e.concurrency = mostWaiting
 		}
 		e.concurrency = cmp.Or(step.Concurrency, e.concurrency)
 	}
-	if step.Kind == flowunit.Source {
-		e.source = &source{
-			// One more than the workers keeps them busy while a stream's last items are written.
-			most: cmp.Or(max(0, node.Tuning.Streams), engine.workers+1), flows: map[*flow]bool{},
-			up: engine.metrics.SourceUp.WithLabelValues(step.Name), latency: engine.metrics.FrameLatency.WithLabelValues(step.Name),
-		}
-		r.sources = append(r.sources, e.source)
+	if e.batch == 1 && !tuning.Waits && !step.Batches() && !e.decodes && step.Kind != flowunit.Expand {
+		e.burst = longestBurst
 	}
-	r.entries = append(r.entries, e)
+	if step.Kind == flowunit.Source {
+		// One more than the workers keeps them busy while a stream's last items are written.
+		s.most, s.endless = cmp.Or(max(0, tuning.Streams), engine.workers+1), tuning.Endless
+		s.up, s.latency = engine.meters.SourceUp.WithLabelValues(step.Name), engine.meters.latency.Of(step.Name)
+	}
+	for port, link := range step.Links {
+		e.in = append(e.in, &edge{
+			Link: link, from: g.entryOf[link.From], to: e, port: port, limit: link.Room(e.batch),
+			name: fmt.Sprintf("%s.%s -> %s.%s", link.From.Name, link.From.Outputs[link.Port].Name, step.Name, step.Inputs[port].Name),
+		})
+	}
+	engine.mu.Lock()
+	defer engine.mu.Unlock()
+	if n.entries = append(n.entries, e); !tuning.Waits || step.Thread != graphs.NoThread {
+		e.crew = engine.crewOf(step.Thread)
+	}
 	return e, nil
 }
 
@@ -125,52 +179,23 @@ func (e *Engine) findDevice(name string, kinds []device.Kind) (device.Device, er
 	return nil, flowunit.Invalid(fmt.Errorf("there is no device %q%s", name, suggest.Hint(name, names)))
 }
 
-func (r *Run) connect(e *entry, entries map[*graphs.Step]*entry) {
-	step := e.step
-	s := entries[step.Source].source
-	e.source, e.index = s, len(s.entries)
-	s.entries = append(s.entries, e)
-	if e.isSink() {
+// connect makes an entry point part of the graph.
+func (g *Graph) connect(e *entry) {
+	s := e.source
+	e.index, s.entries = len(s.entries), append(s.entries, e)
+	g.entries, g.entryOf[e.step] = append(g.entries, e), e
+	if e.sink {
 		s.sinks = append(s.sinks, e)
 	}
-	for port, link := range step.Links {
-		ed := &edge{
-			name: fmt.Sprintf("%s.%s -> %s.%s", link.From.Name, link.From.Outputs[link.Port].Name, step.Name, step.Inputs[port].Name),
-			from: entries[link.From], output: link.Port, to: e, port: port, limit: cmp.Or(link.Limit, max(2, e.batch)),
-		}
-		ed.from.out, e.in = append(ed.from.out, ed), append(e.in, ed)
-	}
-}
-
-// plan lets the sinks see the streams, and drops those whose results they all have.
-func (r *Run) plan(s *source) error {
-	// Each digest covers a node and all before it. The source's own options only choose the streams.
-	settings := make([]string, len(s.entries))
-	have := map[*stream.Stream]int{} // how many sinks have it
-	for _, e := range s.entries[1:] {
-		upstream := ""
-		for _, ed := range e.in {
-			upstream += fmt.Sprint(settings[ed.from.index], ".", ed.output, " ")
-		}
-		settings[e.index] = fmt.Sprintf("%x", sha256.Sum256([]byte(upstream+e.step.Settings())))
-		if !e.isSink() {
-			continue
-		}
-		done, err := e.step.Plan(flowunit.Plan{Streams: s.pending, Settings: upstream})
-		if err != nil {
-			return &NodeError{e.step.Name, err}
-		}
-		counted := map[*stream.Stream]bool{}
-		for _, st := range done {
-			if !counted[st] {
-				counted[st] = true
-				have[st]++
-			}
+	for _, ed := range e.in {
+		from := ed.from
+		// A burst leaves half of an edge for the next, and so there are none under the default limits.
+		e.burst, from.burst = min(e.burst, ed.limit/2), min(from.burst, ed.limit/2)
+		if from.source == s {
+			from.out = append(from.out, ed)
+		} else {
+			from.abroad, from.burst, g.crossed = append(from.abroad, ed), 0, true
+			from.source.exports, s.imports = append(from.source.exports, ed), append(s.imports, ed)
 		}
 	}
-	listed := len(s.pending)
-	s.pending = slices.DeleteFunc(slices.Clone(s.pending), func(st *stream.Stream) bool { return have[st] > 0 && have[st] == len(s.sinks) })
-	r.stats.Streams += listed
-	r.stats.Skipped += listed - len(s.pending)
-	return nil
 }

@@ -14,19 +14,19 @@ type readySet struct {
 
 // readyLink is an entry point's place in the set.
 type readyLink struct {
-	queued       bool
-	since        time.Time
+	listed       bool
+	since        time.Duration
 	turn         uint64
 	heapIndex    int
 	older, newer *entry
 }
 
-func (s *readySet) push(e *entry, now time.Time) {
-	if e.queued {
+func (s *readySet) push(e *entry, now time.Duration) {
+	if e.listed {
 		return
 	}
 	s.turns++
-	e.readyLink = readyLink{queued: true, since: now, turn: s.turns, older: s.newest}
+	e.readyLink = readyLink{listed: true, since: now, turn: s.turns, older: s.newest}
 	if s.newest == nil {
 		s.oldest = e
 	} else {
@@ -37,13 +37,13 @@ func (s *readySet) push(e *entry, now time.Time) {
 }
 
 // pop takes the entry point that starves, else wish if that is ready, else the best by priority.
-func (s *readySet) pop(now time.Time, wish *entry) *entry {
+func (s *readySet) pop(now time.Duration, wish *entry) *entry {
 	e := s.oldest
 	if e == nil {
 		return nil
 	}
-	if now.Sub(e.since) <= Starvation {
-		if e = s.byPriority[0]; wish != nil && wish.queued {
+	if now-e.since <= Starvation {
+		if e = s.byPriority[0]; wish != nil && wish.listed {
 			e = wish
 		}
 	}
@@ -66,7 +66,7 @@ func (s *readySet) Len() int { return len(s.byPriority) }
 
 func (s *readySet) Less(i, j int) bool {
 	a, b := s.byPriority[i], s.byPriority[j]
-	return a.step.Priority < b.step.Priority || a.step.Priority == b.step.Priority && a.turn < b.turn
+	return a.priority < b.priority || a.priority == b.priority && a.turn < b.turn
 }
 
 func (s *readySet) Swap(i, j int) {

@@ -83,7 +83,7 @@ func (r *rig) plan(chains ...string) *graphs.Plan {
 	return plan
 }
 
-func (r *rig) tryStart(plan *graphs.Plan) (*scheduler.Run, error) {
+func (r *rig) tryStart(plan *graphs.Plan) (*scheduler.Graph, error) {
 	if r.engine == nil {
 		r.engine = scheduler.NewEngine(r.options)
 	}
@@ -94,7 +94,7 @@ func (r *rig) tryStart(plan *graphs.Plan) (*scheduler.Run, error) {
 	})
 }
 
-func (r *rig) start(chains ...string) *scheduler.Run {
+func (r *rig) start(chains ...string) *scheduler.Graph {
 	r.t.Helper()
 	run, err := r.tryStart(r.plan(chains...))
 	if err != nil {
@@ -103,7 +103,7 @@ func (r *rig) start(chains ...string) *scheduler.Run {
 	return run
 }
 
-func (r *rig) finish(run *scheduler.Run) {
+func (r *rig) finish(run *scheduler.Graph) {
 	r.t.Helper()
 	if err := run.Wait(); err != nil {
 		r.t.Fatal(err)

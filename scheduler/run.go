@@ -1,195 +1,211 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
-	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/suggest"
 	"github.com/frameloom/frameloom/stream"
 )
 
-// Run is a graph that has been started.
-type Run struct {
-	engine  *Engine
-	opened  []*graphs.Step
-	entries []*entry
-	sources []*source
-	onError func(*stream.Error)
+// ErrSurplus is in the error of a run whose inputs were not fed equally often.
+var ErrSurplus = errors.New("the inputs were not fed equally often")
 
-	ctx, closing  context.Context
-	cancel, close context.CancelFunc
-	notify        chan struct{} // there are errors to deliver, or the run is idle
-	done          chan struct{}
-	err           error
+// RunOptions say what a run is called, and which results the host gets.
+type RunOptions struct {
+	// Name and Meta are those of the run's stream. The default name is "run" and a number.
+	Name string
+	Meta any
+	// Outputs are output ports of the graph, or any "node" or "node.port". The default is the graph's output ports.
+	Outputs []string
+	// Independent has each output arrive by itself, instead of matched with the others.
+	Independent bool
+	// Receive, if set, gets the results one at a time, on a goroutine that may block. Otherwise range over [Run.Results].
+	Receive func(Result)
+	// Limit is the most results that wait for the host before the graph does. The default is 64.
+	Limit int
+}
+
+// Run is a stream that a host program feeds through a graph's input ports.
+// Runs share the graph's nodes, models and batches, and are otherwise independent.
+type Run struct {
+	graph *Graph
+	flow  *flow
+	ctx   context.Context
+	// cancel also frees the context.
+	cancel  context.CancelFunc
+	results chan Result
+	taken   chan struct{}
+	done    chan struct{}
+	err     error
 
 	// Guarded by the engine's mutex:
-	stats  Stats
-	errors []*stream.Error
-	idle   bool
+	room     sync.Cond
+	fed      []int64
+	failures failures
+	cutShort error
 }
 
-// Stats is how far a run has come.
-type Stats struct {
-	// Streams is the number listed. Of those, Skipped had all their results from
-	// an earlier run, and Finished have ended in this one, well or not.
-	Streams, Skipped, Finished int
-	Errors                     int
-	Nodes                      []NodeStats
-}
-
-// NodeStats is the work that a node has done.
-type NodeStats struct {
-	Name  string
-	Items int64
-	Busy  time.Duration
-}
-
-// Start opens a plan's nodes and starts its sources. If it fails, every node is
-// closed and nothing has been written. Cancelling ctx cancels the run.
-//
-// onError gets each error of an item or a stream once, from one goroutine. If it is nil, they are logged.
-func (e *Engine) Start(ctx context.Context, plan *graphs.Plan, onError func(*stream.Error)) (*Run, error) {
-	r := &Run{engine: e, onError: onError, notify: make(chan struct{}, 1), done: make(chan struct{})}
-	if onError == nil {
-		r.onError = func(err *stream.Error) { e.log.Error(err.Err.Error(), "source", err.Stream, "node", err.Node) }
+// NewRun starts a run of a graph that has input ports. Cancelling ctx cancels the run.
+func (g *Graph) NewRun(ctx context.Context, options RunOptions) (*Run, error) {
+	if g.plan.Input == nil {
+		return nil, flowunit.Invalid(errors.New("the graph has no input ports, so a host cannot feed it"))
+	}
+	s := g.entryOf[g.plan.Input].source
+	r := &Run{graph: g, done: make(chan struct{}), fed: make([]int64, len(g.plan.Input.Outputs))}
+	r.room.L = &g.engine.mu
+	receivers, err := r.receivers(s, options)
+	if err != nil {
+		return nil, flowunit.Invalid(err)
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
-	r.closing, r.close = context.WithCancel(r.ctx)
-	err := r.open(plan)
-	if err == nil {
-		err = r.launch()
-	}
+	err = g.engine.control(func(now time.Duration) error {
+		if g.closing.Err() != nil {
+			return flowunit.ErrClosed
+		}
+		g.stats.Streams++
+		st := &stream.Stream{Name: cmp.Or(options.Name, fmt.Sprint("run ", g.stats.Streams)), Meta: options.Meta}
+		r.flow = s.newFlow(st, receivers, now)
+		r.flow.run = r
+		r.send(flowunit.AllPorts, stream.Item{Header: stream.Header{Kind: stream.Start}}, now)
+		s.changed(now)
+		return nil
+	})
 	if err != nil {
-		return nil, errors.Join(err, r.closeNodes())
+		r.cancel()
+		return nil, err
 	}
+	context.AfterFunc(r.ctx, r.abandon)
 	return r, nil
 }
 
-func (r *Run) launch() error {
-	e := r.engine
+// send puts an item of the host's on the edges of an input port.
+func (r *Run) send(port int, item stream.Item, now time.Duration) {
+	f := r.flow
+	item.Stream, item.Arrival = f.stream, now
+	f.begin()
+	f.lanes[0].send(&flowunit.Emission{Port: port, Item: item}, now)
+	f.lanes[0].sent(now)
+	f.progress(now)
+	f.settle(now)
+}
+
+// Feed gives an input port its next value, which is the engine's from then on, unless Feed fails.
+// It does not wait for results, only, until ctx ends, for room on the port's edges.
+func (r *Run) Feed(ctx context.Context, input string, value any) error {
+	return r.FeedAt(ctx, input, value, 0)
+}
+
+// FeedAt is Feed for a value with a time, such as a frame that is to be encoded.
+func (r *Run) FeedAt(ctx context.Context, input string, value any, at time.Duration) error {
+	port, err := r.port(input, value)
+	if err != nil {
+		return err
+	}
+	e, host := r.graph.engine, &r.flow.lanes[0]
 	e.mu.Lock()
 	defer e.unlock()
-	if e.closed {
-		return errors.New("the engine is closed")
+	if !host.ended && host.fullEdgeOf(port) != nil {
+		defer context.AfterFunc(ctx, func() {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			r.room.Broadcast()
+		})()
+		for !host.ended && host.fullEdgeOf(port) != nil {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			r.room.Wait()
+		}
 	}
-	e.runs[r] = true
-	e.running.Go(r.supervise)
-	for _, s := range r.sources {
-		s.admit(e.clock.Now())
+	if host.ended {
+		return cmp.Or(r.flow.stopped, errors.New("the run's inputs have been closed"))
 	}
-	r.finishIfIdle()
+	header := stream.Header{Lineage: stream.Lineage{Index: r.fed[port]}, Stamp: stream.Stamp{Frame: r.fed[port], Time: at}}
+	r.fed[port]++
+	r.send(port, stream.Item{Header: header, Buffer: stream.NewBuffer(value, nil)}, e.clock.Now())
 	return nil
 }
 
-// supervise does all that must happen outside the mutex and the workers: it
-// delivers errors, passes on a close or cancel, and closes the nodes at the end.
-func (r *Run) supervise() {
-	e := r.engine
-	closing := r.closing.Done()
-	var first error
-	for idle := false; !idle; {
-		select {
-		case <-closing:
-			closing = nil
-			r.stopSources()
-		case <-r.notify:
+func (r *Run) port(input string, value any) (int, error) {
+	ports := r.graph.plan.Input.Outputs
+	i := slices.IndexFunc(ports, func(p flowunit.Port) bool { return p.Name == input })
+	if i < 0 {
+		var names []string
+		for _, port := range ports {
+			names = append(names, port.Name)
 		}
-		e.mu.Lock()
-		errs := r.errors
-		r.errors, idle = nil, r.idle
-		e.mu.Unlock()
-		for _, err := range errs {
-			if r.onError(err); first == nil {
-				first = err
-			}
-		}
+		return 0, fmt.Errorf("the graph has no input %q%s", input, suggest.Hint(input, names))
 	}
-	if more := r.Stats().Errors - 1; more > 0 {
-		first = fmt.Errorf("%w, and %d more errors", first, more)
+	switch v := reflect.ValueOf(value); {
+	case value == nil || v.Kind() == reflect.Pointer && v.IsNil():
+		return 0, fmt.Errorf("the input %s cannot be fed nil", input)
+	case !ports[i].Accepts(v.Type()):
+		return 0, fmt.Errorf("the input %s takes %s, not %s", input, ports[i].Type, v.Type())
 	}
-	r.err = errors.Join(r.ctx.Err(), first, r.closeNodes())
+	return i, nil
+}
+
+// Close ends the run's inputs; what has been fed is still worked on. It returns at once; call Wait.
+func (r *Run) Close() {
+	e := r.graph.engine
 	e.mu.Lock()
-	delete(e.runs, r)
-	e.wake.Broadcast()
-	e.mu.Unlock()
+	defer e.unlock()
+	var err error
+	if slices.Min(r.fed) != slices.Max(r.fed) {
+		var counts []string
+		for i, port := range r.graph.plan.Input.Outputs {
+			counts = append(counts, fmt.Sprintf("%s got %d", port.Name, r.fed[i]))
+		}
+		err = &stream.Error{Node: "input", Stream: r.flow.stream.Name, Err: fmt.Errorf("%w: %s", ErrSurplus, strings.Join(counts, ", "))}
+	}
+	r.end(err, e.clock.Now())
+}
+
+// end sends the end of the run's stream, unless that has been sent.
+func (r *Run) end(why error, now time.Duration) {
+	if !r.flow.lanes[0].ended {
+		if why == flowunit.ErrClosed { //nolint:errorlint // not a failure that it is a part of
+			r.cutShort = why
+		}
+		r.send(flowunit.AllPorts, stream.Item{Header: stream.Header{Kind: stream.End, Stamp: stream.Stamp{Frame: slices.Min(r.fed)}, Err: why}}, now)
+		r.room.Broadcast()
+	}
+}
+
+// Cancel discards the run's queued work, and leaves other runs alone. It returns at once; call Wait.
+func (r *Run) Cancel() {
+	r.cancel()
+	r.abandon()
+}
+
+func (r *Run) abandon() {
+	e, f := r.graph.engine, r.flow
+	e.mu.Lock()
+	defer e.unlock()
+	if f.source.flows[f] {
+		f.cancelled = r.ctx.Err()
+		f.stop(f.cancelled, e.clock.Now())
+	}
+}
+
+func (r *Run) finish() {
+	r.err = errors.Join(cmp.Or(r.ctx.Err(), r.graph.ctx.Err(), r.cutShort), r.failures.err())
+	r.cancel()
 	close(r.done)
 }
 
-func (r *Run) stopSources() {
-	e := r.engine
-	e.mu.Lock()
-	defer e.unlock()
-	now := e.clock.Now()
-	for _, s := range r.sources {
-		for f := range s.flows {
-			f.stop(flowunit.ErrClosed, now)
-		}
-	}
-	for _, en := range r.entries {
-		en.offer(now) // batches stop waiting to fill
-	}
-}
-
-func (r *Run) closeNodes() error {
-	defer r.cancel()
-	var errs []error
-	for _, step := range slices.Backward(r.opened) {
-		if err := step.Close(); err != nil {
-			errs = append(errs, &NodeError{step.Name, err})
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (r *Run) report(err *stream.Error) {
-	r.stats.Errors++
-	r.errors = append(r.errors, err)
-	r.signal()
-}
-
-func (r *Run) finishIfIdle() {
-	if r.idle = !slices.ContainsFunc(r.sources, func(s *source) bool { return len(s.flows) > 0 }); r.idle {
-		r.signal()
-	}
-}
-
-func (r *Run) signal() {
-	select {
-	case r.notify <- struct{}{}:
-	default:
-	}
-}
-
-// Close stops the sources and lets queued work finish. Streams that it cuts
-// short end with [flowunit.ErrClosed]. It returns at once; call Wait.
-func (r *Run) Close() { r.close() }
-
-// Cancel discards queued work; calls in flight finish. It returns at once; call Wait.
-func (r *Run) Cancel() { r.cancel() }
-
-// Done is closed once the run has ended and released everything.
-func (r *Run) Done() <-chan struct{} { return r.done }
-
-// Wait waits for Done. Its error holds the first error of an item or stream,
-// those of closing the nodes, and the context's if the run was cancelled.
+// Wait waits until the run has ended and the host has had its results. Its error holds the first of an item
+// or of the stream, the context's if it was cancelled, and [flowunit.ErrClosed] if the graph was closed before it.
 func (r *Run) Wait() error {
 	<-r.done
 	return r.err
-}
-
-// Stats returns the figures so far.
-func (r *Run) Stats() Stats {
-	r.engine.mu.Lock()
-	defer r.engine.mu.Unlock()
-	stats := r.stats
-	for _, e := range r.entries {
-		if !e.step.Observer {
-			stats.Nodes = append(stats.Nodes, e.stats)
-		}
-	}
-	return stats
 }

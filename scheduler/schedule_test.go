@@ -83,7 +83,7 @@ type tickingClock struct {
 	ticks atomic.Int64
 }
 
-func (c *tickingClock) Now() time.Time { return time.UnixMilli(c.ticks.Add(1)) }
+func (c *tickingClock) Now() time.Duration { return time.Duration(c.ticks.Add(1)) * time.Millisecond }
 
 func TestNoNodeStarves(t *testing.T) {
 	inRig(t, 1, func(r *rig) {

@@ -125,6 +125,19 @@ func (r *replica) release() {
 	*r = replica{}
 }
 
+// InPlace is the quick form of MoveTo: it reports whether there was nothing to wait for or to copy.
+func (b Buffer) InPlace(dst device.Device) bool {
+	h := b.checked()
+	original := &h.cell.original
+	if original.ready != nil || original.device != nil && original.device != dst {
+		return false
+	}
+	if original.device != nil {
+		h.view = original.payload
+	}
+	return true
+}
+
 // MoveTo makes this handle show the payload on dst, and waits until it is ready
 // there. A payload goes to a device once, however many handles ask; the call
 // that copies it tells copied. A payload without device memory stays as it is.

@@ -5,13 +5,12 @@
 // it gaps, errors, starts and ends. The matcher takes four steps. A node has a
 // [Lane] for each source stream (split); [Lane.Push] pairs the items of its
 // ports into [Tuple]s (match); [Lane.Take] hands over a run of them (batch);
-// and [Buffer.MoveTo] puts each payload on the right device (move).
+// and [Buffer.MoveTo] puts each payload on the right device (move). A node
+// with a [Condition] counts its items in [Slots] instead of matching them.
 package stream
 
 import (
-	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 )
 
@@ -21,9 +20,30 @@ type Stream struct {
 	Name string
 	// Meta is the source's description, complete before any other unit sees the stream.
 	Meta any
+	// Live marks a stream that cannot wait, such as a camera's. Edges that ask
+	// for it drop its items, and it starts again if it fails.
+	Live bool
+	// Options has the stream's own values of per-stream options, by node and option.
+	Options map[string]map[string]string
+
 	// Parent is the item that a sub-stream stands for. It is zero for a source stream.
 	Parent Lineage
+	// Whole is what the expand says of that item, for the collapse.
+	Whole any
+	// Depth is the number of streams that this one lies within.
+	Depth int
 }
+
+// At returns the stream of a depth that s lies within, or s if it is no deeper.
+func (s *Stream) At(depth int) *Stream {
+	for s.Depth > depth {
+		s = s.Parent.Stream
+	}
+	return s
+}
+
+// Within reports whether s is outer or lies within it. Nothing lies within nil.
+func (s *Stream) Within(outer *Stream) bool { return outer != nil && s.At(outer.Depth) == outer }
 
 // Lineage is an item's place: an index in a stream, which may have a place in another.
 type Lineage struct {
@@ -32,12 +52,13 @@ type Lineage struct {
 }
 
 // Root returns the source stream at the top of the path.
-func (l Lineage) Root() *Stream {
-	s := l.Stream
-	for s.Parent.Stream != nil {
-		s = s.Parent.Stream
-	}
-	return s
+func (l Lineage) Root() *Stream { return l.Stream.At(0) }
+
+// Expand returns a new sub-stream of the item. It has its source's name and metadata.
+func (l Lineage) Expand(whole any) *Stream {
+	sub := *l.Stream
+	sub.Parent, sub.Whole, sub.Depth = l, whole, sub.Depth+1
+	return &sub
 }
 
 // String gives the path, such as door.mp4/12/3 for the fourth part of item 12.
@@ -55,7 +76,9 @@ type Stamp struct {
 	// Time is measured from the first frame.
 	Time time.Duration
 	// Arrival is when the source gave the item, on the engine's clock.
-	Arrival time.Time
+	Arrival time.Duration
+	// Part is the place that the innermost expand gave the item in its sub-stream.
+	Part int
 }
 
 // Kind says what an item is.
@@ -81,7 +104,9 @@ type Header struct {
 }
 
 // counts reports whether the item counts against an edge's limit.
-func (h *Header) counts() bool { return h.Kind == Data || h.Kind == Failed }
+func (h *Header) counts() bool {
+	return h.Kind == Data || h.Kind == Failed || h.Kind == End && h.Stream.Depth > 0
+}
 
 // absorb extends a run of gaps by next, if that is what both are.
 func (h *Header) absorb(next *Header) bool {
@@ -99,47 +124,17 @@ type Item struct {
 	Buffer Buffer
 }
 
-// Error is the failure of an item or a stream at a node.
-type Error struct {
-	Node   string
-	Stream string
-	Err    error
-
-	reported atomic.Bool
+// Share returns the item with a handle of its own.
+func (i *Item) Share() Item {
+	if i.Buffer.IsZero() {
+		return *i
+	}
+	return Item{i.Header, i.Buffer.Share()}
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s: %v (node %s)", e.Stream, e.Err, e.Node) }
-func (e *Error) Unwrap() error { return e.Err }
-
-// Merge makes one error of two that meet at a join. Either may be nil.
-func Merge(a, b error) error {
-	switch {
-	case a == nil:
-		return b
-	case b == nil || errors.Is(a, b):
-		return a
-	}
-	// Part by part, or a series of joins would repeat an error exponentially often.
-	if joined, ok := b.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			a = Merge(a, part)
-		}
-		return a
-	}
-	return errors.Join(a, b)
-}
-
-// Report calls report for each [Error] in err that has not been reported
-// before, so that one which reaches several sinks is told once.
-func Report(err error, report func(*Error)) {
-	switch err := err.(type) { //nolint:errorlint // this walks the tree that Merge built
-	case *Error:
-		if !err.reported.Swap(true) {
-			report(err)
-		}
-	case interface{ Unwrap() []error }:
-		for _, part := range err.Unwrap() {
-			Report(part, report)
-		}
+// enqueue adds an item to a queue, as part of the last if both are gaps.
+func enqueue(q *Queue[Item], item *Item) {
+	if n := q.Len(); n == 0 || !q.At(n-1).absorb(&item.Header) {
+		*q.Append() = *item
 	}
 }

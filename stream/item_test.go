@@ -26,7 +26,7 @@ func TestMergedErrorsHoldEachPartOnce(t *testing.T) {
 
 func TestLineage(t *testing.T) {
 	root := &stream.Stream{Name: "door.mp4"}
-	part := stream.Lineage{Stream: &stream.Stream{Parent: stream.Lineage{Stream: root, Index: 12}}, Index: 3}
+	part := stream.Lineage{Stream: stream.Lineage{Stream: root, Index: 12}.Expand(nil), Index: 3}
 	if part.String() != "door.mp4/12/3" || part.Root() != root {
 		t.Errorf("got %s", part)
 	}

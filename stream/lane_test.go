@@ -23,7 +23,7 @@ func push(lane *stream.Lane, port int, s *stream.Stream, script string) {
 		default:
 			item.Buffer = stream.NewBuffer(string(c), nil)
 		}
-		lane.Push(port, item)
+		lane.Push(port, &item)
 	}
 }
 
@@ -58,11 +58,12 @@ func TestMatch(t *testing.T) {
 		{"1$", "234$", "12@0 $unmatched"},
 	} {
 		for _, order := range [][]int{{0, 1}, {1, 0}} {
-			lane, s := stream.NewLane("join", 2), &stream.Stream{Name: "s"}
+			lane, s := stream.NewLane(&stream.Layout{Node: "join", Ports: 2}), &stream.Stream{Name: "s"}
 			for _, port := range order {
 				push(&lane, port, s, []string{test.a, test.b}[port])
 			}
-			if tuples, _ := lane.Take(nil, 9); describe(tuples) != test.want {
+			var tuples []stream.Tuple
+			if lane.Take(&tuples, 9); describe(tuples) != test.want {
 				t.Errorf("%s with %s gave %q, want %q", test.a, test.b, describe(tuples), test.want)
 			}
 		}
@@ -70,13 +71,15 @@ func TestMatch(t *testing.T) {
 }
 
 func TestOnlyMatchedDataAndErrorsCount(t *testing.T) {
-	lane, s := stream.NewLane("join", 2), &stream.Stream{}
+	lane, s := stream.NewLane(&stream.Layout{Node: "join", Ports: 2}), &stream.Stream{}
 	push(&lane, 0, s, "1---!678")
 	push(&lane, 1, s, "123456")
-	if lane.Len() != 4 || lane.Waiting() != 3 || lane.Unmatched(0) != 2 {
-		t.Errorf("%d tuples, %d waiting, %d unmatched", lane.Len(), lane.Waiting(), lane.Unmatched(0))
+	if waiting, held := lane.Load(0); waiting != 3 || held != 2 {
+		t.Errorf("%d waiting, %d unmatched", waiting, held)
 	}
-	if tuples, taken := lane.Take(nil, 1); describe(tuples) != "11@0 ---@3" || taken != 1 || lane.Waiting() != 2 {
+	var tuples []stream.Tuple
+	taken := lane.Take(&tuples, 1)
+	if waiting, _ := lane.Load(0); describe(tuples) != "11@0 ---@3" || taken != 1 || waiting != 2 {
 		t.Errorf("took %d: %s", taken, describe(tuples))
 	}
 }

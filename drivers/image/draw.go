@@ -21,7 +21,7 @@ import (
 
 func init() {
 	flowunit.Register[draw](flowunit.Spec{
-		Name: "draw", Kind: flowunit.Stream, Concurrent: true,
+		Name: "draw", Kind: flowunit.Stream, Concurrent: true, PerSource: true,
 		Help: "Draws each object's box, name, score and attributes on an upright copy of its frame.",
 	})
 }

@@ -126,7 +126,7 @@ func TestACancelledRunPublishesNothing(t *testing.T) {
 		}
 		return nil
 	}
-	j.runner.During = func(run *scheduler.Run) {
+	j.runner.During = func(run *scheduler.Graph) {
 		<-reached
 		run.Cancel()
 		close(cancelled)

@@ -17,7 +17,7 @@ import (
 
 func init() {
 	flowunit.Register[jsonl](flowunit.Spec{
-		Name: "jsonl", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, Tuning: flowunit.Tuning{Waits: true},
+		Name: "jsonl", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, PerSource: true, Tuning: flowunit.Tuning{Waits: true},
 		Help: "Writes a line of JSON for each frame, also when nothing was found.",
 	})
 }

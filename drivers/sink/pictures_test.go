@@ -94,7 +94,7 @@ func TestAPictureThatAppearsMeanwhileIsKept(t *testing.T) {
 	g.Add("draw", "draw")
 	g.Add("pictures", "pictures").With("path", "out")
 	g.Connect("decode -> draw.frames", "find -> draw.objects", "draw -> pictures")
-	got := videotest.Runner{During: func(*scheduler.Run) {
+	got := videotest.Runner{During: func(*scheduler.Graph) {
 		defer close(appeared)
 		fixture.Write(t, "out/a-000002.jpg", "mine")
 	}}.Run(t, videotest.Plan(t, g))

@@ -16,7 +16,7 @@ import (
 
 func init() {
 	flowunit.Register[videoFile](flowunit.Spec{
-		Name: "video_file", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true,
+		Name: "video_file", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, PerSource: true,
 		Help: "Encodes frames, upright and at their own times, as H.264 in an MP4 file that plays even if the process is killed.",
 	})
 }

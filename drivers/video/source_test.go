@@ -249,7 +249,7 @@ func TestAStalledPipeDoesNotHoldUpClosing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			pipe := fifo(t)
-			got := decode(t, videotest.Runner{During: func(run *scheduler.Run) {
+			got := decode(t, videotest.Runner{During: func(run *scheduler.Graph) {
 				if size >= 0 {
 					writer, err := os.OpenFile(pipe, os.O_WRONLY, 0)
 					if err != nil {

@@ -15,9 +15,8 @@ const prefix = "frameloom_"
 type Set struct {
 	Registry *prometheus.Registry
 
-	SourceUp                             *prometheus.GaugeVec
-	NodeErrors, CopyBytes                *prometheus.CounterVec
-	FrameLatency, ProcessTime, BatchSize *prometheus.HistogramVec
+	SourceUp              *prometheus.GaugeVec
+	NodeErrors, CopyBytes *prometheus.CounterVec
 }
 
 // New returns a set with a registry of its own.
@@ -25,18 +24,9 @@ func New() *Set {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
-	histogram := func(name, help, label string, buckets []float64) *prometheus.HistogramVec {
-		return with.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, []string{label})
-	}
 	s := &Set{
 		Registry: registry,
 		SourceUp: with.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + "source_up", Help: "1 while the source has a stream open."}, []string{"source"}),
-		FrameLatency: histogram("frame_latency_seconds", "Time from a frame's arrival until the last sink has it.",
-			"source", prometheus.ExponentialBuckets(0.001, 2, 15)),
-		ProcessTime: histogram("node_process_seconds", "Time that one call of the node took.",
-			"node", prometheus.ExponentialBuckets(0.00001, 3, 13)),
-		BatchSize: histogram("node_batch_size", "Items in one call of the node.",
-			"node", prometheus.ExponentialBuckets(1, 2, 8)),
 	}
 	s.NodeErrors, _ = s.Counter("node_errors_total", "Items and streams that failed at the node.", "node")
 	s.CopyBytes, _ = s.Counter("device_copy_bytes_total", "Bytes copied between devices.", "from", "to")

@@ -98,7 +98,7 @@ type Runner struct {
 	Workers int
 	Log     *slog.Logger
 	// During is called once the run has started.
-	During func(*scheduler.Run)
+	During func(*scheduler.Graph)
 }
 
 // Outcome is how a run went.

@@ -1,0 +1,34 @@
+package flowunit
+
+import "github.com/frameloom/frameloom/device"
+
+// Out is an output port that carries values of T. See [Port] for its tags.
+type Out[T any] struct{ binding }
+
+// Put gives a result of the item. The value is new, and the engine's from now on, or
+// an input of the item or of one of its parts. For a value from [In.Keep], use [Out.PutKept].
+func (p Out[T]) Put(item Item, value T) { p.PutWhen(item, value, nil) }
+
+// PutWhen is Put for a value that a device is still writing until ready is over.
+func (p Out[T]) PutWhen(item Item, value T, ready device.Event) {
+	s := item.checked()
+	p.check(s)
+	buffer := s.buffer(value, ready)
+	s.addResult(p.index).buffer = buffer
+}
+
+// PutKept gives a kept value as a result of the item. The unit still has to release its handle.
+func (p Out[T]) PutKept(item Item, kept Kept[T]) {
+	s := item.checked()
+	p.check(s)
+	buffer := kept.buffer.Share()
+	s.addResult(p.index).buffer = buffer
+}
+
+// Forward gives the item's value on an input as a result, unchanged. It is the cheapest way to pass one on.
+func (p Out[T]) Forward(item Item, from In[T]) {
+	s := item.checked()
+	p.check(s)
+	input := from.first(s)
+	s.addResult(p.index).input = input
+}

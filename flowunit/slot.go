@@ -1,0 +1,145 @@
+package flowunit
+
+import (
+	"sync/atomic"
+
+	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/stream"
+)
+
+// slot is what an [Item] is a handle on. It is recycled, and its generation tells old handles from the current one.
+type slot struct {
+	generation atomic.Uint64
+
+	entry  *Entry
+	header stream.Header
+	inputs []stream.Buffer
+	counts []int
+	parts  []Item // of a collapse
+	called bool   // false for what passes the unit by
+	again  bool
+
+	// What the unit does:
+	results []result
+	written []any // payloads that it has made or may have changed
+	later   []Delayed
+	whole   any
+	err     error
+	skipped bool
+	held    bool
+}
+
+type result struct {
+	port  int
+	stamp stream.Stamp
+	// Without a buffer, the result is an input, whose handle it takes over if it can.
+	buffer stream.Buffer
+	input  int
+}
+
+// newSlot takes over the tuple's buffers.
+func (c *Call) newSlot(e *Entry, tuple *stream.Tuple) (s *slot) {
+	if n := len(c.spare) - 1; n >= 0 {
+		s, c.spare = c.spare[n], c.spare[:n]
+	} else {
+		s = new(slot)
+	}
+	s.entry, s.header, s.again = e, tuple.Header, tuple.Again
+	for _, b := range tuple.Buffers {
+		s.inputs = append(s.inputs, b)
+	}
+	if tuple.Buffers = tuple.Buffers[:0]; len(tuple.Counts) > 0 {
+		s.counts = append(s.counts, tuple.Counts...)
+	}
+	return s
+}
+
+// mostSpare bounds the slots that a call keeps for reuse.
+const mostSpare = 2048
+
+func (c *Call) free(s *slot) {
+	s.generation.Add(1)
+	s.reset()
+	for _, b := range s.inputs {
+		b.Release()
+	}
+	for _, part := range s.parts {
+		c.free(part.slot)
+	}
+	s.inputs, s.counts, s.parts, s.called = s.inputs[:0], s.counts[:0], s.parts[:0], false
+	if s.whole = nil; len(c.spare) < mostSpare {
+		c.spare = append(c.spare, s)
+	}
+}
+
+func (s *slot) item() Item { return Item{s, s.generation.Load()} }
+
+// reset forgets what the unit did.
+func (s *slot) reset() {
+	for i := range s.results {
+		s.results[i].buffer.Release()
+	}
+	for i := range s.later {
+		s.later[i].Release()
+	}
+	s.results, s.written, s.later = s.results[:0], s.written[:0], s.later[:0]
+	s.err, s.skipped, s.held = nil, false, false
+}
+
+func (s *slot) addResult(port int) *result {
+	s.results = append(s.results, result{port: port, stamp: s.header.Stamp})
+	return &s.results[len(s.results)-1]
+}
+
+// buffer returns a handle on value. If a buffer already owns that, it is shared, so that the value is released once.
+func (s *slot) buffer(value any, ready device.Event) stream.Buffer {
+	if _, ok := value.(device.Releaser); ok {
+		if owner := s.owner(value); !owner.IsZero() {
+			return owner.Share()
+		}
+		s.written = append(s.written, value)
+	}
+	return stream.NewBuffer(value, ready)
+}
+
+func (s *slot) owner(value any) stream.Buffer {
+	for _, b := range s.inputs {
+		if b.Payload() == value {
+			return b
+		}
+	}
+	for _, r := range s.results {
+		if !r.buffer.IsZero() && r.buffer.Payload() == value {
+			return r.buffer
+		}
+	}
+	for _, part := range s.parts {
+		if b := part.slot.owner(value); !b.IsZero() {
+			return b
+		}
+	}
+	return stream.Buffer{}
+}
+
+// shareForwarded gives each result that is an input a handle of its own.
+func (s *slot) shareForwarded() {
+	for i := range s.results {
+		if r := &s.results[i]; r.buffer.IsZero() {
+			r.buffer = s.inputs[r.input].Share()
+		}
+	}
+}
+
+// seal makes the results ready to leave: each has its buffer, and no payload has a stale view.
+func (s *slot) seal() {
+	for _, payload := range s.written {
+		if viewed, ok := payload.(device.Viewed); ok {
+			viewed.DropViews()
+		}
+	}
+	if len(s.results) != 1 {
+		s.shareForwarded()
+	} else if r := &s.results[0]; r.buffer.IsZero() {
+		r.buffer, s.inputs[r.input] = s.inputs[r.input], stream.Buffer{}
+	}
+}

@@ -1,0 +1,125 @@
+package graphs
+
+import (
+	"slices"
+	"time"
+
+	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/suggest"
+	"github.com/frameloom/frameloom/stream"
+)
+
+// Keys are the engine's settings of a node. Zero leaves the choice to the unit.
+type Keys struct {
+	Device string `option:"device" help:"Where the node runs: auto, or a device's name."`
+	EntryKeys
+}
+
+// EntryKeys are those that each entry point may have its own value of.
+type EntryKeys struct {
+	Batch       int           `option:"batch" min:"1" max:"1024" help:"The most items in a call."`
+	BatchWait   time.Duration `option:"batch_wait" min:"0" max:"60" help:"The longest that a batch waits to fill."`
+	Concurrency int           `option:"concurrency" min:"1" max:"1024" help:"Calls at once, for a unit that allows it."`
+	Thread      int           `option:"thread" min:"0" max:"255" help:"The engine's operating-system thread that makes every call."`
+	WhenText    string        `option:"when" help:"Count inputs instead of matching them, as in: require(a, 2) and all(b)."`
+}
+
+// NoThread is the [EntryKeys.Thread] of an entry point that is not pinned.
+const NoThread = -1
+
+// EdgeKeys are the settings of an edge. Zero is the default.
+type EdgeKeys struct {
+	Limit    int    `option:"limit" min:"1" max:"100000" help:"The most buffers of a stream that wait on the edge."`
+	Overflow string `option:"overflow" oneof:"wait,drop_oldest" help:"What happens at the limit."`
+}
+
+// settable reads the engine's own keys by the rules of a unit's options.
+func settable(name string, keys any) *flowunit.Instance {
+	instance, err := flowunit.Adopt(flowunit.Spec{Name: name, Kind: flowunit.Composite}, keys)
+	if err != nil {
+		panic(err)
+	}
+	return instance
+}
+
+func optionNames(keys any) (names []string) {
+	for _, option := range settable("keys", keys).Options {
+		names = append(names, option.Name)
+	}
+	return names
+}
+
+// keyPos is where the last of some nodes sets a key.
+func keyPos(key string, otherwise Pos, nodes ...*Node) Pos {
+	for _, node := range nodes {
+		if i := slices.IndexFunc(node.Keys, func(k Setting) bool { return k.Name == key }); i >= 0 {
+			otherwise = node.Keys[i].pos
+		}
+	}
+	return otherwise
+}
+
+// readKeys gives a node's own keys, over those of its composite that it can use. def is nil for a composite.
+func (s *scope) readKeys(node *Node, name string, def *flowunit.Definition, pos Pos) Keys {
+	keys := s.keys
+	if def != nil {
+		if !def.Batches() {
+			keys.Batch, keys.BatchWait = 0, 0
+		}
+		if !def.Concurrent {
+			keys.Concurrency = 0
+		}
+		if !slices.Contains(def.Devices, device.KindOf(keys.Device)) {
+			keys.Device = ""
+		}
+	}
+	s.apply(settable("node", &keys), name, node.Keys)
+	if keys.Device == "auto" {
+		keys.Device = ""
+	}
+	if def == nil && (keys.WhenText != "" || node.Entries != nil) {
+		s.mistakes.add(keyPos("when", pos, node), "node %s is a composite, so it cannot have when or entries", name)
+		keys.WhenText = ""
+	}
+	return keys
+}
+
+func (s *scope) checkDevice(node *Node, name string, keys Keys, def *flowunit.Definition, pos Pos) {
+	if keys.Device == "" || slices.Contains(def.Devices, device.KindOf(keys.Device)) {
+		return
+	}
+	kinds := []string{"auto"}
+	for _, kind := range def.Devices {
+		kinds = append(kinds, string(kind))
+	}
+	s.mistakes.add(keyPos("device", pos, node), "node %s: unit %s has no implementation for the device %q%s", name, def.Name, keys.Device, suggest.Hint(keys.Device, kinds))
+}
+
+// readEntryKeys lays an entry point's own keys over its node's.
+func (s *scope) readEntryKeys(step *Step, node *Node, alone bool) {
+	if step.EntryName != "" && !alone {
+		step.WhenText = ""
+	}
+	entry := &Node{}
+	if i := slices.IndexFunc(node.Entries, func(e *Node) bool { return e.Name == step.EntryName }); i >= 0 {
+		entry = node.Entries[i]
+		s.apply(settable("entry point", &step.EntryKeys), step.Name, entry.Keys)
+	}
+	if step.Concurrency > 1 && !step.Concurrent {
+		s.mistakes.add(keyPos("concurrency", step.pos, node, entry), "node %s: unit %s cannot be called concurrently, so concurrency must be 1", step.Name, step.Spec.Name)
+	}
+	if step.whenPos = keyPos("when", step.pos, node, entry); step.WhenText == "" {
+		return
+	}
+	when, err := stream.ParseCondition(step.WhenText)
+	switch {
+	case !step.Kind.Counts():
+		s.mistakes.add(step.whenPos, "node %s: only a map or free stream unit can have when, and %s is of the kind %s", step.Name, step.Spec.Name, step.Kind)
+	case err != nil:
+		s.mistakes.add(step.whenPos, "node %s: when: %v", step.Name, err)
+		step.doubtful = true
+	default:
+		step.SetWhen(when)
+	}
+}

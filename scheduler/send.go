@@ -1,0 +1,164 @@
+package scheduler
+
+import (
+	"time"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/scheduler/event"
+	"github.com/frameloom/frameloom/stream"
+)
+
+// flush sends on the results of the finished parts at the front.
+func (l *lane) flush(now time.Duration) {
+	engine := l.entry.engine
+	for l.parts.Len() > 0 && (*l.parts.At(0)).done {
+		p := l.parts.Pop()
+		for _, err := range p.Reports {
+			stream.Report(err, l.flow.report)
+		}
+		for i := range p.Later {
+			l.reschedule(p.Later[i])
+		}
+		for i := range p.Out {
+			l.send(&p.Out[i], now)
+		}
+		p.Tuples, p.Out, p.Later, p.Reports = p.Tuples[:0], p.Out[:0], nil, nil
+		p.lane, p.State, p.done = nil, nil, false
+		engine.parts = append(engine.parts, p)
+	}
+	l.sent(now)
+}
+
+// sent tells the lane's consumers that it may have given them something.
+func (l *lane) sent(now time.Duration) {
+	for _, ed := range l.out {
+		to := &l.flow.lanes[ed.to.index]
+		// An item can also make room: where it is a gap that others waited to be matched with, say.
+		if to.consider(now); len(ed.to.in) > 1 {
+			to.madeRoom(now)
+		}
+	}
+	for _, g := range l.gates {
+		g.considerConsumers(now)
+	}
+	for _, ed := range l.entry.abroad {
+		ed.to.considerAll(now)
+	}
+}
+
+func (l *lane) send(out *flowunit.Emission, now time.Duration) {
+	f := l.flow
+	if l.cut != nil && out.Stream.Within(l.cut) { // an earlier call failed the stream while this one ran
+		out.Buffer.Release()
+		return
+	}
+	if out.Kind == stream.End {
+		l.ending(&out.Header, now)
+	}
+	taken := false
+	for _, g := range l.gates {
+		if g.edges[0].leaves(out.Port) {
+			g.push(out.Share())
+			taken = true
+		}
+	}
+	for _, ed := range l.entry.abroad {
+		if ed.leaves(out.Port) && out.Kind == stream.Data {
+			ed.sendAbroad(&out.Item, f)
+		}
+	}
+	// A join may release a handle as soon as it is pushed, so the producer's own goes last.
+	var last *edge
+	for _, ed := range l.out {
+		if !ed.leaves(out.Port) {
+			continue
+		}
+		if last != nil {
+			f.lanes[last.to.index].receive(last, new(out.Share()), f)
+		}
+		last = ed
+	}
+	if last != nil {
+		f.lanes[last.to.index].receive(last, &out.Item, f)
+		return
+	}
+	if out.Buffer.Release(); !taken {
+		f.arrived(l, &out.Header, now)
+	}
+}
+
+// ending takes note of the end of a stream that is on its way out.
+func (l *lane) ending(end *stream.Header, now time.Duration) {
+	whole := end.Stream == l.flow.stream
+	if whole || end.Err != nil {
+		l.cut = end.Stream
+	}
+	if end.Stream.Depth <= l.entry.unit.StreamDepth {
+		l.unschedule()
+	}
+	if whole {
+		l.ended = true
+		if l.flow.open--; end.Err != nil {
+			l.flow.stop(end.Err, now)
+		}
+	}
+}
+
+// receive takes ownership of an item of a flow that comes along an edge.
+func (l *lane) receive(ed *edge, item *stream.Item, from *flow) {
+	if l.slots == nil {
+		l.matcher.Push(ed.port, item)
+		return
+	}
+	switch {
+	case !ed.Loose || item.Kind == stream.Data:
+		l.slots.Push(ed.port, item)
+	case item.Kind == stream.End && item.Stream == from.stream:
+		l.slots.Dry(ed.port)
+	}
+	if ed.Loose && item.Err != nil { // it has no place in the streams of slot 0
+		stream.Report(item.Err, from.report)
+	}
+	if item.Kind == stream.Data && ed.dropsFor(from.stream) {
+		if oldest, ok := l.slots.Trim(ed.port, ed.limit); ok {
+			from.dropped(oldest)
+		}
+	}
+}
+
+// reschedule keeps a call that the unit has asked for until it is due.
+func (l *lane) reschedule(later flowunit.Delayed) {
+	f := l.flow
+	if f.stopped != nil {
+		later.Release()
+		return
+	}
+	if l.timers == nil {
+		l.timers = map[*event.Timer]stream.Tuple{}
+	}
+	timer := l.entry.engine.loop.NewTimer()
+	l.timers[timer] = later.Tuple
+	f.begin()
+	timer.Reset(later.Delay, task(func(now time.Duration) {
+		if delete(l.timers, timer); l.in != nil {
+			l.due.Push(later.Tuple)
+		}
+		l.consider(now)
+		f.progress(now)
+		f.settle(now)
+	}))
+}
+
+// unschedule forgets the calls that the unit has asked for. The caller must be keeping the flow active.
+func (l *lane) unschedule() {
+	for timer, tuple := range l.timers {
+		timer.Stop()
+		tuple.Release()
+		delete(l.timers, timer)
+		l.flow.active--
+	}
+	for l.due.Len() > 0 {
+		l.due.At(0).Release()
+		l.due.Drop()
+	}
+}
