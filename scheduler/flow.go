@@ -107,7 +107,7 @@ func (f *flow) stop(why error, now time.Duration) {
 	f.begin()
 	for i := range f.lanes {
 		l := &f.lanes[i]
-		if l.unschedule(); l.slots != nil {
+		if l.unschedule(f.stream); l.slots != nil {
 			l.slots.Hurry()
 		}
 	}

@@ -93,8 +93,8 @@ func (l *lane) ending(end *stream.Header, now time.Duration) {
 	if whole || end.Err != nil {
 		l.cut = end.Stream
 	}
-	if end.Stream.Depth <= l.entry.unit.StreamDepth {
-		l.unschedule()
+	if whole || end.Err != nil && end.Stream.Depth <= l.entry.unit.StreamDepth {
+		l.unschedule(end.Stream)
 	}
 	if whole {
 		l.ended = true
@@ -149,15 +149,17 @@ func (l *lane) reschedule(later flowunit.Delayed) {
 	}))
 }
 
-// unschedule forgets the calls that the unit has asked for. The caller must be keeping the flow active.
-func (l *lane) unschedule() {
+// unschedule forgets the calls that the unit has asked for in a stream. The caller must be keeping the flow active.
+func (l *lane) unschedule(in *stream.Stream) {
 	for timer, tuple := range l.timers {
-		timer.Stop()
-		tuple.Release()
-		delete(l.timers, timer)
-		l.flow.active--
+		if tuple.Stream.Within(in) {
+			timer.Stop()
+			tuple.Release()
+			delete(l.timers, timer)
+			l.flow.active--
+		}
 	}
-	for l.due.Len() > 0 {
+	for l.due.Len() > 0 && l.due.At(0).Stream.Within(in) {
 		l.due.At(0).Release()
 		l.due.Drop()
 	}

@@ -147,10 +147,21 @@ func (s *Slots) step() step {
 		return stepFail
 	case s.claim():
 		return stepCall
-	case s.allReach(s.current.Stream) && !s.hopeful():
-		return stepEnd
+	case !s.allReach(s.current.Stream) || s.hopeful():
+		return stepWait
 	}
-	return stepWait
+	// Errors among what is left over go out as items: on the end, they would say that the stream was cut short.
+	for i := range s.slots {
+		items := &s.slots[i].items
+		for j := 0; j < items.Len() && !isMarker(items.At(j)); j++ {
+			if items.At(j).Kind == slotError {
+				s.failures.Push(items.At(j).Header)
+				items.Remove(j)
+				return stepFail
+			}
+		}
+	}
+	return stepEnd
 }
 
 // claim works out what a call would take of what the slots have, and reports whether that is anything.
@@ -266,14 +277,8 @@ func (s *Slots) end(tuple *Tuple) {
 	}
 	s.fill(tuple)
 	var err error
-	for s.failures.Len() > 0 {
-		err = Merge(err, s.failures.Pop().Err)
-	}
 	for i := range s.slots {
 		slot := &s.slots[i]
-		for !slot.loose && slot.items.At(0).Kind == slotError {
-			err = Merge(err, slot.pop().Err)
-		}
 		if i == 0 {
 			tuple.Header = slot.items.At(0).Header
 		}
