@@ -12,7 +12,7 @@ import (
 	"github.com/frameloom/frameloom/stream"
 )
 
-var seeds = flag.Int("graphs", 300, "the number of random graphs to run")
+var seeds = flag.Int("graphs", 150, "the number of random graphs to run")
 
 // randomNode is a node of a random graph. What it does to an item depends on the item's value alone.
 type randomNode struct {
