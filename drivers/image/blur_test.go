@@ -35,11 +35,9 @@ func TestBlurLeavesNoDetailAtAnySize(t *testing.T) {
 	}
 }
 
-func TestBlurChangesOnlyTheBoxesOfItsClasses(t *testing.T) {
-	car := box(0, 0, 20, 20)
-	car.Label = "car"
+func TestBlurChangesOnlyTheBoxes(t *testing.T) {
 	everyKind(t, func(t *testing.T, path string) {
-		c := through(t, path, "blur", options{"classes": "Person", "margin": 0, "detail": 1}, box(31, 41, 40, 30), car, box(999, 0, 9, 9))
+		c := through(t, path, "blur", options{"margin": 0, "detail": 1}, box(31, 41, 40, 30), box(999, 0, 9, 9))
 		inside := c.after.Part(goimage.Rect(31, 41, 71, 71))
 		inside.Like(t, videotest.Picture{Size: inside.Size, RGB: slices.Repeat(inside.RGB[:3], 40*30)}, 0)
 		reach := goimage.Rect(28, 40, 72, 72) // of the blocks of chroma

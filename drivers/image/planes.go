@@ -1,8 +1,10 @@
 package image
 
 import (
+	"cmp"
 	"errors"
 	"image"
+	"iter"
 	"math"
 
 	"gocv.io/x/gocv"
@@ -11,6 +13,26 @@ import (
 	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/media/cv"
 )
+
+// boxesOn gives the place in the list and the box, with a margin, of each object that touches the frame.
+// Objects that were found on a resized copy are scaled to the frame.
+func boxesOn(frame *media.Frame, objects *media.Objects, share float64) iter.Seq2[int, media.Box] {
+	width, height := frame.Upright()
+	found := image.Pt(cmp.Or(objects.Width, width), cmp.Or(objects.Height, height))
+	x, y, margin := float32(width)/float32(found.X), float32(height)/float32(found.Y), float32(share)
+	return func(yield func(int, media.Box) bool) {
+		for i, object := range objects.List {
+			b := object.Box.Clip(found.X, found.Y)
+			grown := media.Box{
+				Left: (b.Left - margin*b.Width) * x, Top: (b.Top - margin*b.Height) * y,
+				Width: (1 + 2*margin) * b.Width * x, Height: (1 + 2*margin) * b.Height * y,
+			}
+			if !storedArea(frame, grown).Empty() && !yield(i, grown) {
+				return
+			}
+		}
+	}
+}
 
 // storedArea returns the stored pixels that a box of the upright picture touches. It is empty if there are none.
 func storedArea(frame *media.Frame, box media.Box) image.Rectangle {

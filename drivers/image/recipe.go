@@ -1,4 +1,4 @@
-// Package image has the units that work on pictures: to_tensor, draw, resize, crop, rotate and blur.
+// Package image has the units that work on pictures: to_tensor, draw, resize, crop, rotate, blur, crops and attach.
 package image
 
 import (
