@@ -18,7 +18,7 @@ import (
 func init() {
 	flowunit.Register[jsonl](flowunit.Spec{
 		Name: "jsonl", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, PerSource: true, Tuning: flowunit.Tuning{Waits: true},
-		Help: "Writes a line of JSON for each frame, also when nothing was found.",
+		Help: "Writes a line of JSON for each frame, also when nothing was found. Inside an expand, each part of a frame has a line, with its number as part.",
 	})
 }
 
@@ -70,7 +70,7 @@ func (l *lines) Process(item flowunit.Item) error {
 	if err := l.see(item); err != nil {
 		return err
 	}
-	l.line = l.format(item.Stamp(), l.unit.Objects.Get(item))
+	l.line = l.format(item, l.unit.Objects.Get(item))
 	return flowunit.Fatal(l.write(l.line))
 }
 
@@ -93,9 +93,13 @@ func (l *lines) write(line []byte) (err error) {
 	return cannotWrite((*out).Name(), err)
 }
 
-func (l *lines) format(stamp stream.Stamp, objects *media.Objects) []byte {
+func (l *lines) format(item flowunit.Item, objects *media.Objects) []byte {
+	stamp := item.Stamp()
 	b := l.text(append(l.line[:0], `{"source":`...), l.stream.Name)
 	b = strconv.AppendInt(append(b, `,"frame":`...), stamp.Frame, 10)
+	if item.Lineage().Stream.Depth > 0 {
+		b = strconv.AppendInt(append(b, `,"part":`...), int64(stamp.Part), 10)
+	}
 	b = number(append(b, `,"pts":`...), stamp.Time.Seconds(), 1e6)
 	b = strconv.AppendInt(append(b, `,"width":`...), int64(objects.Width), 10)
 	b = strconv.AppendInt(append(b, `,"height":`...), int64(objects.Height), 10)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/frameloom/frameloom/drivers/image"
 	"github.com/frameloom/frameloom/flowunit"
@@ -17,7 +18,8 @@ import (
 func init() {
 	flowunit.Register[videoFile](flowunit.Spec{
 		Name: "video_file", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, PerSource: true,
-		Help: "Encodes frames, upright and at their own times, as H.264 in an MP4 file that plays even if the process is killed.",
+		Help: "Encodes frames, upright and at their own times, as H.264 in an MP4 file that plays even if the process is killed. " +
+			"Inside an expand, the parts follow each other in one video of the first one's size, each for at least 40 ms.",
 	})
 }
 
@@ -62,6 +64,9 @@ func (u *videoFile) Start(st *stream.Stream) (flowunit.Processor, error) {
 
 func (u *videoFile) Close() error { return u.target.close() }
 
+// partTime is the least time that a part of a frame is shown for.
+const partTime = 40 * time.Millisecond
+
 // recording encodes one stream.
 type recording struct {
 	losses
@@ -70,6 +75,7 @@ type recording struct {
 
 	out     *output
 	encoder *ffmpeg.Encoder
+	partEnd time.Duration
 	// like has the video's size and format, which are the first frame's with even sides.
 	like              media.Frame
 	uprighter, fitter ffmpeg.Scaler
@@ -97,7 +103,17 @@ func (r *recording) Process(item flowunit.Item) (err error) {
 		}
 		defer frame.Release()
 	}
-	return flowunit.Fatal(cannotWrite(r.out.Name(), r.encoder.Write(frame, item.Stamp().Time)))
+	return flowunit.Fatal(cannotWrite(r.out.Name(), r.encoder.Write(frame, r.timeOf(item))))
+}
+
+// timeOf puts the parts of a frame one after another. They share its time, at which a player would show only the last.
+func (r *recording) timeOf(item flowunit.Item) time.Duration {
+	at := item.Stamp().Time
+	if item.Lineage().Stream.Depth > 0 {
+		at = max(at, r.partEnd)
+		r.partEnd = at + partTime
+	}
+	return at
 }
 
 func (r *recording) begin(first *media.Frame) (err error) {
