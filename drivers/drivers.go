@@ -2,8 +2,9 @@
 package drivers
 
 import (
+	_ "github.com/frameloom/frameloom/drivers/control"   // filter, switch, sample, log
 	_ "github.com/frameloom/frameloom/drivers/detect"    // detect and its parts
-	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw, resize, crop, rotate, blur
+	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw, resize, crop, rotate, blur, crops, attach
 	_ "github.com/frameloom/frameloom/drivers/inference" // infer
 	_ "github.com/frameloom/frameloom/drivers/sink"      // jsonl, video_file, pictures
 	_ "github.com/frameloom/frameloom/drivers/video"     // video_source, decode, decode_picture
