@@ -24,6 +24,7 @@ type Entry struct {
 	errors    prometheus.Counter
 	stateless bool
 	expands   bool
+	collapses bool
 	processor Processor
 	batcher   BatchProcessor
 }
@@ -37,6 +38,8 @@ type Work struct {
 	Cut *stream.Stream
 	// Cancelled, if set, ends the source stream without calling the unit.
 	Cancelled error
+	// Stopping is that of [Item.Stopping].
+	Stopping <-chan struct{}
 
 	// Out is what the call gives, in order.
 	Out []Emission
@@ -87,13 +90,14 @@ func (p *Point) Entry(targets []device.Device, depth int) *Entry {
 	}
 	switch {
 	case p.Kind == Collapse:
-		e.StreamDepth--
+		e.StreamDepth, e.collapses = depth-1, true
 		collapser := p.handler.(Collapser)
 		e.processor = ProcessFunc(func(whole Item) error { return collapser.Collapse(whole, whole.slot.parts) })
 	case e.stateless:
 		e.processor, _ = p.handler.(Processor)
 		e.batcher, _ = p.handler.(BatchProcessor)
-	case p.Kind == Stream && p.PerSource:
+	}
+	if p.PerSource && p.Kind != FreeStream {
 		e.StreamDepth = 0
 	}
 	return e
@@ -117,7 +121,7 @@ func (e *Entry) Run(call *Call) {
 				if e.runStream(call, w, tuple); len(e.Inputs) == 0 && (w.Cut != nil || len(w.Later) > 0) {
 					w.Tuples = w.Tuples[:i+1] // a source that has ended, or asked for a pause, is prompted no further
 				}
-			case e.StreamDepth < e.depth && tuple.Stream.Depth == e.depth: // a collapse
+			case e.collapses && tuple.Stream.Depth == e.depth:
 				s, used := e.gather(call, w, w.Tuples[i:])
 				i += used - 1
 				e.runOne(call, w, s)
@@ -139,9 +143,16 @@ func (e *Entry) admit(call *Call, tuple *stream.Tuple) *slot {
 	if err := e.move(call, s); err != nil {
 		s.header.Kind, s.header.Count, s.header.Err = stream.Failed, 1, e.blame(s, err)
 	}
-	// An error from outside an expand has no place within it to be mended in, but a sink can still take note of it.
-	s.called = s.header.Kind == stream.Data ||
-		s.header.Kind == stream.Failed && e.SeesErrors && (s.header.Stream.Depth == e.depth || e.PerSource && len(e.Outputs) == 0)
+	switch header := &s.header; {
+	case header.Kind == stream.Data:
+		s.called = true
+	case header.Err == nil || !e.SeesErrors:
+	case e.PerSource && len(e.Outputs) == 0 && header.Kind == stream.End && header.Stream.Depth > 0:
+		header.Kind, header.Count, s.called = stream.Failed, 1, true // to this sink, a sub-stream cut short is a failed item
+	case header.Kind == stream.Failed:
+		// An error from outside an expand has no place within it to be mended in, but a sink can still take note of it.
+		s.called = header.Stream.Depth == e.depth || e.PerSource && len(e.Outputs) == 0
+	}
 	return s
 }
 

@@ -67,6 +67,7 @@ func (e *Entry) gaveUp(err error) bool {
 
 func (e *Entry) step(call *Call, w *Work, s *slot) error {
 	if s.called {
+		s.stopping = w.Stopping
 		e.process(w.State.processor, s)
 		w.Later, s.later = append(w.Later, s.later...), s.later[:0]
 	}

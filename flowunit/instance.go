@@ -87,9 +87,19 @@ func (in *Instance) Opened() bool { return in.node != nil }
 
 // Open calls the unit's open hook, once. Call Close whatever it returns.
 func (in *Instance) Open(node *Node) error {
+	served := node.Tuning.Endless
 	in.node, node.instance, node.Tuning = node, in, in.Tuning
+	node.Tuning.Endless = node.Tuning.Endless || served
 	if opener, ok := in.Unit.(Opener); ok {
 		return in.guard(func() error { return opener.Open(node) })
+	}
+	return nil
+}
+
+// CheckStream lets an open unit refuse a stream.
+func (in *Instance) CheckStream(s *stream.Stream) error {
+	if checker, ok := in.Unit.(StreamChecker); ok {
+		return in.guard(func() error { return checker.CheckStream(s) })
 	}
 	return nil
 }

@@ -40,6 +40,19 @@ func (i Item) SetStamp(frame int64, at time.Duration) {
 	header.Frame, header.Time = frame, at
 }
 
+// Age is the time since the item's frame came to its source.
+func (i Item) Age() time.Duration {
+	s := i.checked()
+	return s.entry.node.Now() - s.header.Arrival
+}
+
+// SetAge, in a source, says how long the results that are put from now on have already waited.
+func (i Item) SetAge(age time.Duration) { i.checked().header.Arrival = -age }
+
+// Stopping, in a source that [Tuning.Waits], is closed once the item's stream is to read no further.
+// A call that is waiting for input then returns nil.
+func (i Item) Stopping() <-chan struct{} { return i.checked().stopping }
+
 // Err is the error that stands in the item's place, for a unit that
 // [Spec.SeesErrors]. Such a unit returns it to pass it on, or nil to recover.
 // In an end hook, it is why the stream ended early.

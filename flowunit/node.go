@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"reflect"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -32,6 +33,9 @@ type Node struct {
 	// AddStream, for a source that is [Tuning.Endless], starts a stream as soon as there is a
 	// place. It fails if one of that name is open, and with [ErrClosed] once the graph is closing.
 	AddStream func(*stream.Stream) error
+
+	// Now reads the engine's clock.
+	Now func() time.Duration
 
 	// Metrics and Resources are the engine's; see [Node.Counter] and [Share].
 	Metrics   *metrics.Set

@@ -21,6 +21,8 @@ type Planner interface {
 // Plan is what will reach a sink.
 type Plan struct {
 	Streams []*stream.Stream
+	// Endless says that streams which are not listed may come too.
+	Endless bool
 	// Settings is equal in two runs if the nodes between the source and the
 	// sink are the same units, with the same options and [Node.DependsOn] facts.
 	Settings string

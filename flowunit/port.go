@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/frameloom/frameloom/device"
@@ -27,6 +28,8 @@ type Port struct {
 	Entry string
 	// DropsLive (`live:"drop"`) asks that the port's edges drop the oldest items of live streams rather than wait.
 	DropsLive bool
+	// LiveLimit (`live:"drop,500"`), on such an input, is how many may wait there unless the graph says.
+	LiveLimit int
 	// Many marks an [Ins] or [Outs] field, before [Instance.Shape] has made its ports.
 	Many bool
 
@@ -96,7 +99,15 @@ func (d *Definition) addPort(field reflect.StructField, kind portField) error {
 	port := Port{
 		Name: cmp.Or(tag.Get("port"), strings.ToLower(field.Name)), Type: payload, Device: device.Kind(tag.Get("device")),
 		Optional: tag.Get("optional") == "true", Like: tag.Get("like"), Branch: tag.Get("branch"), Entry: tag.Get("entry"),
-		DropsLive: tag.Get("live") == "drop", Many: many, field: field.Index,
+		Many: many, field: field.Index,
+	}
+	if live, ok := tag.Lookup("live"); ok {
+		verb, limit, _ := strings.Cut(live, ",")
+		var err error
+		if port.LiveLimit, err = strconv.Atoi(cmp.Or(limit, "0")); verb != "drop" || err != nil {
+			return fmt.Errorf(`the tag live takes "drop" or "drop,LIMIT", not %q`, live)
+		}
+		port.DropsLive = true
 	}
 	ports := &d.Outputs
 	if input {

@@ -19,6 +19,8 @@ type slot struct {
 	called bool   // false for what passes the unit by
 	again  bool
 
+	stopping <-chan struct{}
+
 	// What the unit does:
 	results []result
 	written []any // payloads that it has made or may have changed

@@ -68,7 +68,8 @@ type Spec struct {
 	Concurrent bool
 	// SeesErrors has the unit called for failed items too; see [Item.Err].
 	SeesErrors bool
-	// PerSource keeps a [Stream] unit's stream the source's, also inside an expand, as a file's writer needs.
+	// PerSource keeps the unit's stream the source's, also inside an expand, as a file's writer needs:
+	// a [Stream] unit has one state for all its sub-streams, and a [Fatal] error ends them all. It does not apply to a [FreeStream].
 	PerSource bool
 	Tuning
 }
@@ -81,7 +82,7 @@ type Tuning struct {
 	BatchWait time.Duration
 	// Waits says that calls wait on a network, a pipe or a device, and so must not hold a CPU worker.
 	Waits bool
-	// Streams is the most streams that a source has open at once. The default fills the workers.
+	// Streams is the most streams that a source has open at once, besides live ones. The default fills the workers.
 	Streams int
 	// Endless keeps a source open until its graph is closed, for the streams that may yet be added.
 	Endless bool
@@ -159,6 +160,12 @@ type Validator interface {
 // Opener gets what a unit needs to run. The unit's Close is called even if Open fails.
 type Opener interface {
 	Open(*Node) error
+}
+
+// StreamChecker looks at a stream before it is added, for instance at its [PerStream] options.
+// It is called on an open unit, perhaps during one of its calls, and must change nothing.
+type StreamChecker interface {
+	CheckStream(*stream.Stream) error
 }
 
 // Resetter forgets what it has learnt. A host has it called between calls.

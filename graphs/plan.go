@@ -42,11 +42,14 @@ type Step struct {
 	// Source is the step whose streams pass through this one, and Depth the number of expands that its input lies within.
 	Source *Step
 	Depth  int
+	// Served, set on a source before the plan starts, keeps it open for streams that are added later.
+	Served bool
 
 	pos, whenPos Pos
 	labels       []*label // of each output
 	feeders      []string // the nodes before a merge
-	doubtful     bool
+	doubtful     bool     // it is not known whether it has a condition
+	unsure       bool     // a key or an edge of it is wrong, or has no value yet
 }
 
 // Role says why a step is in its plan.
@@ -82,6 +85,7 @@ type Link struct {
 
 	pos       Pos
 	connected bool
+	unsure    bool // its keys are not all known
 }
 
 // Room is the edge's limit, given its consumer's batch.
@@ -138,7 +142,7 @@ func Watcher(sink *flowunit.Instance, outputs ...Output) (*Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	step.Role, step.Source, step.Depth = Observer, in.source, len(in.expands)
+	step.Role, step.Source, step.Depth = Observer, in.source, in.nest.depth
 	return step, nil
 }
 

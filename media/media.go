@@ -23,9 +23,9 @@ const (
 // file that was cut short. Everything that the file holds has been read.
 var ErrTruncated = errors.New("the file is truncated")
 
-// Source is the metadata of a stream that comes from a file or standard input.
+// Source is the metadata of a stream that comes from a file, standard input or a camera.
 type Source struct {
-	// Path is empty for standard input.
+	// Path is empty for standard input and cameras.
 	Path string
 	// Folder is where the search that found the file began, if there was one.
 	Folder string
@@ -34,6 +34,8 @@ type Source struct {
 	FrameRate float64
 	// Peers is the number of streams, this one included, that run at once.
 	Peers int
+	// Camera, on a live stream, is its connection, which only the source unit uses.
+	Camera any
 }
 
 // Threads is the stream's share of some cores, for a codec's own threads: from 1 to 8.

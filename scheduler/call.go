@@ -20,17 +20,18 @@ type call struct {
 // part is one lane's share of a call. Calls may finish in any order; a lane's parts leave in order.
 type part struct {
 	flowunit.Work
-	lane *lane
-	done bool
+	lane  *lane
+	began time.Duration
+	done  bool
 }
 
 func (c *call) add(l *lane, now time.Duration) {
 	e, f := c.entry, l.flow
 	p := reuse(&e.engine.parts)
-	p.lane, p.State, p.Cut, p.Cancelled = l, &l.state, l.cut, f.cancelled
+	p.lane, p.State, p.Cut, p.Cancelled, p.Stopping, p.began = l, &l.state, l.cut, f.cancelled, f.stopping, now
 	switch most := e.most(l, c.items); {
 	case l.in == nil:
-		c.items += f.prompt(&p.Tuples, most, now)
+		c.items += f.prompt(&p.Tuples, most)
 	case l.due.Len() > 0:
 		*stream.Extend(&p.Tuples) = l.due.Pop()
 		c.items++

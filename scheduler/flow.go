@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/frameloom/frameloom/internal/metrics"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -20,13 +21,15 @@ type flow struct {
 	open   int // lanes that have not sent the stream's end
 
 	prompts   int64
-	worker    int   // the last to run a free stream unit, such as a decoder, for it
-	stopped   error // why the source is to read no further
-	cancelled error // why queued work is to be discarded
+	worker    int           // the last to run a free stream unit, such as a decoder, for it
+	stopped   error         // why the source is to read no further
+	stopping  chan struct{} // closed with that
+	cancelled error         // why queued work is to be discarded
 
 	began, moved time.Duration // when it started, and last made progress
 	warned       bool
-	removed      bool
+	removed      chan struct{} // set by RemoveStream, and closed when the flow has finished
+	latency      *metrics.Histogram
 	backOff      time.Duration // that it was started again after
 	drops        prometheus.Counter
 }
@@ -34,7 +37,8 @@ type flow struct {
 // newFlow adds a stream to the source. watchers are entry points that only this stream passes.
 func (s *source) newFlow(st *stream.Stream, watchers []*entry, now time.Duration) *flow {
 	count := len(s.entries) + len(watchers)
-	f := &flow{source: s, stream: st, lanes: make([]lane, count), open: count, began: now, moved: now}
+	f := &flow{source: s, stream: st, lanes: make([]lane, count), open: count, began: now, moved: now, stopping: make(chan struct{})}
+	f.latency = s.meter(st)
 	for _, e := range slices.Concat(s.entries, watchers) {
 		l := &f.lanes[e.index]
 		l.entry, l.flow, l.out = e, f, e.out
@@ -61,14 +65,16 @@ func (s *source) newFlow(st *stream.Stream, watchers []*entry, now time.Duration
 		f.lanes[i].gateEdges()
 	}
 	f.catchUp()
-	s.flows[f] = true
+	if s.flows[f] = true; st.Live {
+		s.live++
+	}
 	f.progress(now)
 	return f
 }
 
 // prompt adds what the source is called with next, and returns how many items it asks for.
-func (f *flow) prompt(tuples *[]stream.Tuple, most int, now time.Duration) int {
-	header := stream.Header{Lineage: stream.Lineage{Stream: f.stream}, Stamp: stream.Stamp{Arrival: now}}
+func (f *flow) prompt(tuples *[]stream.Tuple, most int) int {
+	header := stream.Header{Lineage: stream.Lineage{Stream: f.stream}}
 	switch {
 	case f.prompts == 0:
 		header.Kind = stream.Start
@@ -90,7 +96,7 @@ func (f *flow) prompt(tuples *[]stream.Tuple, most int, now time.Duration) int {
 func (f *flow) prompted(p *part, now time.Duration) int {
 	f.prompts += int64(len(p.Tuples))
 	for i := range p.Out {
-		p.Out[i].Arrival = now
+		p.Out[i].Arrival += now // it is 0, less any age that the source has set
 	}
 	if p.Tuples[0].Kind != stream.Data {
 		return 0
@@ -104,6 +110,7 @@ func (f *flow) stop(why error, now time.Duration) {
 		return
 	}
 	f.stopped = why
+	close(f.stopping)
 	f.begin()
 	for i := range f.lanes {
 		l := &f.lanes[i]
@@ -171,6 +178,6 @@ func (f *flow) arrived(l *lane, header *stream.Header, now time.Duration) {
 		}
 	}
 	if header.Kind == stream.Data || whole {
-		f.source.latency.Add(float64(now-header.Arrival)/float64(time.Second), 1)
+		f.latency.Add(float64(now-header.Arrival)/float64(time.Second), 1)
 	}
 }

@@ -24,6 +24,13 @@ func (ed *edge) dropsFor(s *stream.Stream) bool {
 	return ed.Drops == graphs.DropsAll || ed.Drops == graphs.DropsLive && s.Live
 }
 
+func (ed *edge) dropLimit() int {
+	if ed.Limit == 0 {
+		return max(ed.limit, ed.to.step.Inputs[ed.port].LiveLimit)
+	}
+	return ed.limit
+}
+
 // gateEdges moves those of the lane's edges that drop for its stream behind gates. Slots drop by themselves.
 func (l *lane) gateEdges() {
 	f := l.flow
@@ -37,10 +44,10 @@ func (l *lane) gateEdges() {
 		}
 		i := slices.IndexFunc(l.gates, func(g *gate) bool { return g.edges[0].Port == ed.Port && g.edges[0].Group == ed.Group })
 		if i < 0 {
-			i, l.gates = len(l.gates), append(l.gates, &gate{flow: f, limit: ed.limit})
+			i, l.gates = len(l.gates), append(l.gates, &gate{flow: f, limit: ed.dropLimit()})
 		}
 		g, to := l.gates[i], &f.lanes[ed.to.index]
-		g.edges, g.limit, g.simple = append(g.edges, ed), min(g.limit, ed.limit), g.simple || len(ed.to.in) == 1
+		g.edges, g.limit, g.simple = append(g.edges, ed), min(g.limit, ed.dropLimit()), g.simple || len(ed.to.in) == 1
 		if !slices.Contains(to.pulls, g) {
 			to.pulls = append(to.pulls, g)
 		}
@@ -101,11 +108,7 @@ func (f *flow) dropped(item stream.Item) {
 	item.Buffer.Release()
 	stream.Report(item.Err, f.report)
 	if f.drops == nil {
-		label := f.source.entries[0].step.Name
-		if f.stream.Live {
-			label = f.stream.Name
-		}
-		f.drops = f.source.graph.engine.meters.dropped.WithLabelValues(label, "overflow")
+		f.drops = f.source.graph.engine.meters.Dropped.WithLabelValues(f.stream.Label(f.source.name()), "overflow")
 	}
 	f.drops.Inc()
 }

@@ -50,9 +50,13 @@ type Stats struct {
 
 // NodeStats is the work that a node has done.
 type NodeStats struct {
-	Name  string
-	Items int64
+	Name, Device string
+	Items        int64
+	// Busy is the time of its calls together. If it Waits, most of that is not the CPU's.
 	Busy  time.Duration
+	Waits bool
+	// Queued is the buffers on its edges now, over all streams.
+	Queued int
 }
 
 // Start opens a plan's nodes and starts its sources. If it fails, every node is
@@ -247,7 +251,12 @@ func (g *Graph) Stats() Stats {
 	stats := g.stats
 	for _, e := range g.entries {
 		if e.step.Role == graphs.Written {
-			stats.Nodes = append(stats.Nodes, e.stats)
+			node := e.stats
+			node.Waits = e.crew == nil
+			for _, ed := range e.in {
+				node.Queued += ed.length()
+			}
+			stats.Nodes = append(stats.Nodes, node)
 		}
 	}
 	return stats

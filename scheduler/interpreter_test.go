@@ -156,7 +156,9 @@ func (g randomGraph) interpret(length int) []list {
 func (l list) flat() (values []int) {
 	for _, it := range l.items {
 		if it.parts != nil {
-			values = append(values, it.parts.flat()...)
+			if values = append(values, it.parts.flat()...); it.parts.cut {
+				values = append(values, failed)
+			}
 		} else if it.value != gap {
 			values = append(values, it.value)
 		}

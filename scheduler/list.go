@@ -22,7 +22,7 @@ func (g *Graph) list() error {
 	for i, s := range g.sources {
 		have := map[*stream.Stream]int{} // how many sinks have it
 		for _, sink := range s.sinks {
-			done, err := sink.step.Plan(flowunit.Plan{Streams: listed[i], Settings: upstream[sink]})
+			done, err := sink.step.Plan(flowunit.Plan{Streams: listed[i], Endless: s.endless, Settings: upstream[sink]})
 			if err != nil {
 				return &NodeError{sink.step.Name, err}
 			}
@@ -39,8 +39,7 @@ func (g *Graph) list() error {
 		g.stats.Streams += len(listed[i])
 		g.stats.Skipped += len(listed[i]) - len(todo)
 		for _, st := range todo {
-			s.pending.Push(st)
-			s.names[st.Name] = true
+			s.queue(st)
 		}
 		g.engine.mu.Unlock()
 	}

@@ -26,7 +26,6 @@ type Span struct {
 type meters struct {
 	*metrics.Set
 	latency, processTime, batchSize *metrics.Histograms
-	dropped                         *prometheus.CounterVec
 }
 
 // Metrics returns the engine's metrics, for promhttp.HandlerFor.
@@ -43,7 +42,6 @@ func (e *Engine) register() {
 		batchSize: set.Histograms("node_batch_size", "Items in one call of the node.",
 			"node", prometheus.ExponentialBuckets(1, 2, 8), &e.mu),
 	}
-	e.meters.dropped, _ = set.Counter("frames_dropped_total", "Items that were dropped.", "source", "reason")
 	set.Sampled("device_memory_bytes", "Pooled memory in use.", "device", e.memoryInUse)
 	set.Sampled("edge_queue_length", "Buffers that wait on the edge, over all streams.", "edge", e.queueLengths)
 }
@@ -69,13 +67,32 @@ func (e *Engine) queueLengths() map[string]float64 {
 				continue
 			}
 			for _, ed := range en.in {
-				length := 0
-				for f := range en.source.flows {
-					length += f.lanes[en.index].queued(ed)
-				}
-				lengths[ed.name] += float64(length)
+				lengths[ed.name] += float64(ed.length())
 			}
 		}
 	}
 	return lengths
+}
+
+// length is the number of buffers on the edge, over all streams.
+func (ed *edge) length() (length int) {
+	for f := range ed.to.source.flows {
+		length += f.lanes[ed.to.index].queued(ed)
+	}
+	return length
+}
+
+// meter returns the latency histogram of a stream that is beginning. A camera's source_up is its source's to keep.
+func (s *source) meter(st *stream.Stream) *metrics.Histogram {
+	meters := s.graph.engine.meters
+	if !st.Live && s.up == nil {
+		s.up = meters.SourceUp.WithLabelValues(s.name())
+	}
+	return meters.latency.Of(st.Label(s.name()))
+}
+
+// forget removes the series of a camera.
+func (m meters) forget(camera string) {
+	m.latency.Delete(camera)
+	m.Forget(camera)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/frameloom/frameloom/device"
@@ -46,7 +47,7 @@ func (g *Graph) open() error {
 	for _, step := range steps {
 		siblings[step.Instance] = append(siblings[step.Instance], step)
 		if step.Kind == flowunit.Source {
-			sources[step] = &source{graph: g, flows: map[*flow]bool{}, names: map[string]bool{}, restarts: map[string]*event.Timer{}}
+			sources[step] = &source{graph: g, flows: map[*flow]bool{}, names: map[string]*stream.Stream{}, restarts: map[string]*event.Timer{}}
 			g.sources = append(g.sources, sources[step])
 		}
 	}
@@ -88,7 +89,7 @@ func (g *Graph) setting(step *graphs.Step) (*flowunit.Node, error) {
 	own, err := e.findDevice(step.Device, step.Devices)
 	return &flowunit.Node{
 		Name: step.Node, Source: step.Source.Name, Context: g.ctx, Closing: g.closing, Log: e.log, Device: own,
-		Workers: e.workers, Metrics: e.meters.Set, Resources: &e.resources,
+		Workers: e.workers, Now: e.clock.Now, Metrics: e.meters.Set, Resources: &e.resources,
 	}, err
 }
 
@@ -99,7 +100,7 @@ func (g *Graph) openNode(n *node, steps []*graphs.Step, sources map[*graphs.Step
 	n.setting.Files = files
 	for _, step := range steps {
 		if s := sources[step]; s != nil {
-			n.setting.AddStream = s.add
+			n.setting.AddStream, n.setting.Tuning.Endless = s.add, step.Served
 		}
 	}
 	g.engine.log.Debug("opening", "node", n.name, "device", n.setting.Device.Name())
@@ -131,10 +132,7 @@ func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) 
 		},
 		priority: step.Priority, batch: max(1, cmp.Or(step.Batch, tuning.Batch)), batchWait: cmp.Or(step.BatchWait, tuning.BatchWait), concurrency: 1,
 		stateless: stateless, decodes: step.Kind == flowunit.FreeStream, sink: len(step.Outputs) == 0 && step.Role == graphs.Written,
-		stats: NodeStats{Name: step.Name}, timer: engine.loop.NewTimer(),
-	}
-	if step.Role == graphs.Written {
-		e.processTime, e.batchSize = engine.meters.processTime.Of(step.Name), engine.meters.batchSize.Of(step.Name)
+		stats: NodeStats{Name: step.Name, Device: own.Name()}, timer: engine.loop.NewTimer(),
 	}
 	if step.Concurrent {
 		if e.concurrency = engine.workers; tuning.Waits {
@@ -148,7 +146,9 @@ func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) 
 	if step.Kind == flowunit.Source {
 		// One more than the workers keeps them busy while a stream's last items are written.
 		s.most, s.endless = cmp.Or(max(0, tuning.Streams), engine.workers+1), tuning.Endless
-		s.up, s.latency = engine.meters.SourceUp.WithLabelValues(step.Name), engine.meters.latency.Of(step.Name)
+		if step.Concurrent && tuning.Waits { // each stream may wait in a call of its own, for as long as it likes
+			e.concurrency = cmp.Or(step.Concurrency, math.MaxInt)
+		}
 	}
 	for port, link := range step.Links {
 		e.in = append(e.in, &edge{
@@ -158,6 +158,9 @@ func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) 
 	}
 	engine.mu.Lock()
 	defer engine.mu.Unlock()
+	if step.Role == graphs.Written {
+		e.processTime, e.batchSize = engine.meters.processTime.Of(step.Name), engine.meters.batchSize.Of(step.Name)
+	}
 	if n.entries = append(n.entries, e); !tuning.Waits || step.Thread != graphs.NoThread {
 		e.crew = engine.crewOf(step.Thread)
 	}

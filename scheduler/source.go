@@ -1,17 +1,10 @@
 package scheduler
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/frameloom/frameloom/flowunit"
-	"github.com/frameloom/frameloom/graphs"
-	"github.com/frameloom/frameloom/internal/metrics"
-	"github.com/frameloom/frameloom/internal/suggest"
 	"github.com/frameloom/frameloom/scheduler/event"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -32,12 +25,23 @@ type source struct {
 	most             int
 	endless          bool
 	up               prometheus.Gauge
-	latency          *metrics.Histogram
 
 	pending  stream.Queue[*stream.Stream]
 	flows    map[*flow]bool
-	names    map[string]bool // of the streams that are pending, open or about to start again
+	live     int                       // of those
+	names    map[string]*stream.Stream // of the streams that are pending, open or about to start again
 	restarts map[string]*event.Timer
+}
+
+func (s *source) name() string { return s.entries[0].step.Name }
+
+// queue has a stream begin when its turn comes. A live one cannot wait, so it goes to the front, and takes no place.
+func (s *source) queue(st *stream.Stream) {
+	s.names[st.Name] = st
+	s.pending.Push(st)
+	for i := s.pending.Len() - 1; st.Live && i > 0 && !(*s.pending.At(i - 1)).Live; i-- {
+		*s.pending.At(i), *s.pending.At(i - 1) = *s.pending.At(i - 1), st
+	}
 }
 
 // mayGrow reports whether a stream could still begin.
@@ -51,7 +55,7 @@ func (s *source) exhausted() bool { return len(s.flows) == 0 && !s.mayGrow() }
 // every node has finished with it, which bounds memory however many there are.
 func (s *source) admit(now time.Duration) {
 	g := s.graph
-	for g.launched && s.pending.Len() > 0 && len(s.flows) < s.most && g.closing.Err() == nil {
+	for g.launched && s.pending.Len() > 0 && (len(s.flows)-s.live < s.most || (*s.pending.At(0)).Live) && g.closing.Err() == nil {
 		s.newFlow(s.pending.Pop(), nil, now).lanes[0].consider(now)
 	}
 	s.changed(now)
@@ -59,7 +63,9 @@ func (s *source) admit(now time.Duration) {
 
 func (s *source) changed(now time.Duration) {
 	if g := s.graph; g.launched {
-		s.up.Set(float64(min(1, len(s.flows))))
+		if s.up != nil {
+			s.up.Set(float64(min(1, len(s.flows)-s.live)))
+		}
 		s.tendBorders(now)
 		g.finishIfIdle()
 	}
@@ -71,12 +77,17 @@ func (s *source) finish(f *flow, now time.Duration) {
 		return
 	}
 	delete(s.flows, f)
-	g.stats.Finished++
+	if g.stats.Finished++; f.stream.Live {
+		s.live--
+	}
 	switch {
 	case f.run != nil:
 		f.run.finish()
-	case f.stream.Live && f.stopped != nil && !f.removed && g.closing.Err() == nil:
+	case f.stream.Live && f.stopped != nil && f.removed == nil && g.closing.Err() == nil:
 		s.restart(f, now)
+	case f.removed != nil:
+		s.forget(f.stream)
+		close(f.removed)
 	default:
 		delete(s.names, f.stream.Name)
 	}
@@ -101,88 +112,16 @@ func (s *source) restart(old *flow, now time.Duration) {
 	}))
 }
 
-func (s *source) add(st *stream.Stream) error {
-	g := s.graph
-	return g.engine.control(func(now time.Duration) error {
-		switch {
-		case g.closing.Err() != nil || g.idle:
-			return flowunit.ErrClosed
-		case s.names[st.Name]:
-			return fmt.Errorf("there is already a stream %q", st.Name)
-		}
-		s.names[st.Name] = true
-		g.stats.Streams++
-		s.pending.Push(st)
-		s.admit(now)
-		return nil
-	})
-}
-
-func (g *Graph) source(name string) (*source, error) {
-	var names []string
-	for _, s := range g.sources {
-		if step := s.entries[0].step; step.Role == graphs.Written {
-			if names = append(names, step.Name); step.Name == name {
-				return s, nil
-			}
-		}
-	}
-	return nil, flowunit.Invalid(fmt.Errorf("there is no source %q%s", name, suggest.Hint(name, names)))
-}
-
-// AddStream adds a stream, such as a camera, to a running source, where it begins as soon as
-// there is a place. Its [stream.Stream.Options] may set those that units mark as per-stream.
-func (g *Graph) AddStream(source string, st *stream.Stream) error {
-	s, err := g.source(source)
-	if err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(st.Options)) {
-		n, err := g.node(name)
-		for _, option := range slices.Sorted(maps.Keys(st.Options[name])) {
-			if err == nil {
-				err = n.CheckPerStream(option, st.Options[name][option])
-			}
-		}
-		if err != nil {
-			return flowunit.Invalid(&NodeError{name, err})
-		}
-	}
-	return s.add(st)
-}
-
-// RemoveStream closes one stream of a source, as [Graph.Close] closes all. Its name is free once its queued work is done.
-func (g *Graph) RemoveStream(source, name string) error {
-	s, err := g.source(source)
-	if err != nil {
-		return err
-	}
-	return g.engine.control(func(now time.Duration) error {
-		if !s.names[name] {
-			return fmt.Errorf("there is no stream %q", name)
-		}
-		for f := range s.flows {
-			if f.stream.Name == name {
-				f.removed = true
-				f.stop(flowunit.ErrClosed, now)
-				return nil
-			}
-		}
-		for i := s.pending.Len() - 1; i >= 0; i-- {
-			if (*s.pending.At(i)).Name == name {
-				s.pending.Remove(i)
-			}
-		}
-		s.cancelRestart(name)
-		delete(s.names, name)
-		s.changed(now)
-		return nil
-	})
-}
-
 func (s *source) cancelRestart(name string) {
 	if timer := s.restarts[name]; timer != nil {
 		timer.Stop()
 		delete(s.restarts, name)
+	}
+}
+
+// forget frees the name of a stream that has been removed, and takes a camera out of the metrics.
+func (s *source) forget(st *stream.Stream) {
+	if delete(s.names, st.Name); st.Live {
+		s.graph.engine.meters.forget(st.Name)
 	}
 }

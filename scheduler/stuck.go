@@ -20,17 +20,43 @@ func (f *flow) obstacle() *stream.Error {
 		l := &f.lanes[i]
 		at, why := l.entry, ""
 		switch ed := l.fullEdge(); {
-		case l.in == nil && l.parts.Len() > 0 && l.entry.crew == nil:
-		case l.parts.Len() > 0 && l.entry.step.Role == graphs.Observer:
-			why = "the host has not taken its result"
 		case l.parts.Len() > 0:
-			why = "its call has not returned"
+			why = l.lateCall()
 		case ed != nil && l.hasInput():
 			at, why = ed.to, ed.obstacle(f)
 		}
 		if why != "" {
-			return &stream.Error{Node: at.step.Name, Stream: f.stream.Name, Err: fmt.Errorf("%w: %s", ErrStuck, why)}
+			return f.stuckAt(at, why)
 		}
+	}
+	return nil
+}
+
+func (f *flow) stuckAt(at *entry, why string) *stream.Error {
+	return &stream.Error{Node: at.step.Name, Stream: f.stream.Name, Err: fmt.Errorf("%w: %s", ErrStuck, why)}
+}
+
+// lateCall describes the lane's call in flight, unless that is a source waiting for input.
+func (l *lane) lateCall() string {
+	switch {
+	case l.in == nil && l.entry.crew == nil:
+		return ""
+	case l.entry.step.Role == graphs.Observer:
+		return "the host has not taken its result"
+	}
+	return "its call has not returned"
+}
+
+// stuckSince says what has held the flow up since a time, if anything has.
+// Where edges drop, a call may hang while the rest of the flow moves on.
+func (f *flow) stuckSince(then time.Duration) *stream.Error {
+	for i := range slices.Backward(f.lanes) {
+		if l := &f.lanes[i]; l.parts.Len() > 0 && (*l.parts.At(0)).began <= then && l.lateCall() != "" {
+			return f.stuckAt(l.entry, l.lateCall())
+		}
+	}
+	if f.moved <= then {
+		return f.obstacle()
 	}
 	return nil
 }
@@ -85,7 +111,7 @@ func (g *Graph) breakDeadlock(now time.Duration) {
 
 // progress notes that the flow has moved, and sees that the watchdog is awake. It sleeps while nothing moves.
 func (f *flow) progress(now time.Duration) {
-	f.moved, f.warned = now, false
+	f.moved = now
 	if g := f.source.graph; !g.watchdog.Counting() {
 		g.watchdog.Reset(Patience, task(g.watch))
 	}
@@ -97,10 +123,13 @@ func (g *Graph) watch(now time.Duration) {
 		for f := range s.flows {
 			if left := f.moved + Patience - now; left > 0 {
 				next = min(next, left)
-			} else if err := f.obstacle(); err != nil && !f.warned {
-				f.warned, g.warnings = true, append(g.warnings, err)
+			}
+			err := f.stuckSince(now - Patience)
+			if err != nil && !f.warned {
+				g.warnings = append(g.warnings, err)
 				g.signal()
 			}
+			f.warned = err != nil
 		}
 	}
 	if next <= Patience {
@@ -108,14 +137,14 @@ func (g *Graph) watch(now time.Duration) {
 	}
 }
 
-// Stuck says, for each stream that has made no progress for some time, which node holds it up and what that waits for.
+// Stuck says, for each stream that has been held up for some time, which node holds it up and what that waits for.
 func (g *Graph) Stuck(atLeast time.Duration) (stuck []*stream.Error) {
 	g.engine.mu.Lock()
 	defer g.engine.mu.Unlock()
 	now := g.engine.clock.Now()
 	for _, s := range g.sources {
 		for f := range s.flows {
-			if err := f.obstacle(); err != nil && now-f.moved >= atLeast {
+			if err := f.stuckSince(now - atLeast); err != nil {
 				stuck = append(stuck, err)
 			}
 		}

@@ -34,6 +34,14 @@ type Stream struct {
 	Depth int
 }
 
+// Label is what metrics call the stream: a camera's name, and for all others that of their source node.
+func (s *Stream) Label(source string) string {
+	if s.Live {
+		return s.Name
+	}
+	return source
+}
+
 // At returns the stream of a depth that s lies within, or s if it is no deeper.
 func (s *Stream) At(depth int) *Stream {
 	for s.Depth > depth {

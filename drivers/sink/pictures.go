@@ -19,7 +19,7 @@ import (
 
 func init() {
 	flowunit.Register[pictures](flowunit.Spec{
-		Name: "pictures", Kind: flowunit.Map, Concurrent: true,
+		Name: "pictures", PerSource: true, Kind: flowunit.Map, Concurrent: true,
 		Help: "Writes each frame, upright, as a picture: door-000012.jpg for frame 12 of door.mp4, and door-000012_3.jpg for part 3 of that frame.",
 	})
 }

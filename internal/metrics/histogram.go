@@ -29,10 +29,11 @@ func (s *Set) Histograms(name, help, label string, bounds []float64, lock sync.L
 	return h
 }
 
-// Of returns the histogram of a label's value.
+// Delete removes the histogram of a label's value. Hold the lock.
+func (h *Histograms) Delete(value string) { delete(h.all, value) }
+
+// Of returns the histogram of a label's value. Hold the lock.
 func (h *Histograms) Of(value string) *Histogram {
-	h.lock.Lock()
-	defer h.lock.Unlock()
 	if h.all[value] == nil {
 		h.all[value] = &Histogram{bounds: h.bounds, counts: make([]uint64, len(h.bounds)+1)}
 	}
