@@ -2,6 +2,9 @@ package graphs
 
 import (
 	"fmt"
+	"io/fs"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 )
@@ -21,26 +24,39 @@ func (g *Graph) Lint(set Set) error {
 func (g *Graph) Sketch(set Set) (*Plan, error) { return g.check(set, true) }
 
 type checker struct {
-	lint     bool
-	mistakes Mistakes
-	steps    []*Step
-	files    map[string]*Graph // those that nodes stand for
-	budget   int               // bytes that values may still expand to
-	nodes    int
-	tooLarge bool
+	lint      bool
+	mistakes  Mistakes
+	steps     []*Step
+	files     map[string]*Graph // those that nodes stand for
+	budget    int               // bytes that values may still expand to
+	shortcuts map[Output]Output // see origin
+	omitted   int               // nodes that were too wrong, or too little known, to place
+
+	nodes, edges, ports, parameters int
+	tooLarge                        bool
+}
+
+// count adds to a total, and reports whether the graph is still within every limit.
+func (c *checker) count(total *int, n, limit int) bool {
+	*total += n
+	c.tooLarge = c.tooLarge || *total > limit
+	return !c.tooLarge
 }
 
 func (g *Graph) check(set Set, lint bool) (*Plan, error) {
-	c := &checker{lint: lint, budget: maxExpanded, files: map[string]*Graph{}}
+	c := &checker{lint: lint, budget: maxExpanded, files: map[string]*Graph{}, shortcuts: map[Output]Output{}}
 	if len(g.Nodes) == 0 && len(g.mistakes) == 0 {
 		c.mistakes.add(g.pos, "the graph has no nodes")
 	}
-	top := &scope{params: c.bindSet(g, set), nodes: map[string]*placed{}, keys: Keys{EntryKeys: EntryKeys{Thread: NoThread}}, within: []string{g.pos.File}}
+	top := &scope{params: c.bindSet(g, set), nodes: map[string]*placed{}, keys: Keys{EntryKeys: EntryKeys{Thread: NoThread}}}
+	if file, err := os.Stat(g.pos.File); err == nil {
+		top.within = []fs.FileInfo{file}
+	}
 	plan := &Plan{Files: []string{g.pos.File}, Sketchy: lint, nodes: top.nodes, outputNames: g.Outputs}
 	top.placeHostPorts(g, plan)
 	top.place(g)
 	if c.tooLarge { // the other mistakes come of giving up
-		return nil, Mistakes{{g.pos, fmt.Sprintf("the graph is past the limit of %d nodes, of %d ports a node, or of %d composites within each other", MaxNodes, MaxPorts, MaxNesting)}}
+		return nil, Mistakes{{g.pos, fmt.Sprintf("the graph is past the limit of %d nodes, of %d edges, ports or parameters, of %d ports a node, or of %d composites within each other", MaxNodes, MaxEdges, MaxPorts, MaxNesting)}}
 	}
 	plan.Steps = c.sort()
 	c.checkTypes(plan.Steps)
@@ -51,9 +67,7 @@ func (g *Graph) check(set Set, lint bool) (*Plan, error) {
 	if err := c.mistakes.err(); err != nil {
 		return nil, err
 	}
-	for path := range c.files {
-		plan.Files = append(plan.Files, path)
-	}
+	plan.Files = append(plan.Files, slices.Sorted(maps.Keys(c.files))...)
 	plan.prioritise()
 	plan.groupDrops()
 	return plan, nil
@@ -71,6 +85,9 @@ func (c *checker) sort() []*Step {
 			names := []string{step.Name}
 			for _, on := range slices.Backward(path[slices.Index(path, step):]) {
 				names = append(names, on.Name)
+			}
+			if len(names) > 2*mostListed {
+				names = slices.Replace(names, mostListed, len(names)-2, "...")
 			}
 			c.mistakes.add(step.pos, "a graph has no cycles, but this has: %s", strings.Join(names, " -> "))
 		case 0:

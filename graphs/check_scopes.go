@@ -3,7 +3,6 @@ package graphs
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/frameloom/frameloom/flowunit"
 )
@@ -18,8 +17,22 @@ type label struct {
 	// closable marks an expand's scope, also after a free stream unit.
 	closable bool
 
-	source  *Step
-	expands []*Step // those that are open, from the outermost
+	source *Step
+	nest   *nest
+}
+
+// A nest is the expands that are open, from the innermost. That of a source has none.
+type nest struct {
+	outer  *nest
+	expand *Step
+	depth  int
+}
+
+func (n *nest) within(other *nest) bool {
+	for n.depth > other.depth {
+		n = n.outer
+	}
+	return n == other
 }
 
 func (l *label) String() string {
@@ -33,7 +46,7 @@ func (l *label) String() string {
 }
 
 func (l *label) push(by *Step) *label {
-	return &label{outer: l, by: by, source: l.source, expands: l.expands}
+	return &label{outer: l, by: by, source: l.source, nest: l.nest}
 }
 
 func (o Output) label() *label {
@@ -48,7 +61,7 @@ func (c *checker) label(step *Step) {
 	var in *label
 	switch {
 	case step.Kind == flowunit.Source:
-		in = &label{by: step, source: step}
+		in = &label{by: step, source: step, nest: &nest{}}
 	case step.doubtful || len(step.Links) == 0 || slices.ContainsFunc(step.Links, func(link Link) bool { return link.label() == nil }):
 		return
 	case step.Role == Merge:
@@ -56,8 +69,7 @@ func (c *checker) label(step *Step) {
 	case step.When != nil:
 		in = step.Links[0].label()
 		for i := range step.Links {
-			other := step.Links[i].label()
-			step.Links[i].Loose = other.source != in.source || len(other.expands) < len(in.expands) || !slices.Equal(other.expands[:len(in.expands)], in.expands)
+			step.Links[i].Loose = !step.Links[i].label().nest.within(in.nest)
 		}
 	default:
 		var err error
@@ -66,7 +78,7 @@ func (c *checker) label(step *Step) {
 		}
 	}
 	if in != nil {
-		step.Source, step.Depth = in.source, len(in.expands)
+		step.Source, step.Depth = in.source, in.nest.depth
 		c.labelOutputs(step, in)
 	}
 }
@@ -75,16 +87,16 @@ func (c *checker) labelOutputs(step *Step, in *label) {
 	out := in
 	switch step.Kind {
 	case flowunit.FreeStream:
-		out = &label{outer: in.outer, by: step, closable: in.closable, source: in.source, expands: in.expands}
+		out = &label{outer: in.outer, by: step, closable: in.closable, source: in.source, nest: in.nest}
 	case flowunit.Expand:
 		out = in.push(step)
-		out.closable, out.expands = true, append(slices.Clip(in.expands), step)
+		out.closable, out.nest = true, &nest{in.nest, step, in.nest.depth + 1}
 	case flowunit.Collapse:
-		if out = in.outer; len(in.expands) == 0 {
+		if out = in.outer; in.nest.depth == 0 {
 			c.mistakes.add(step.pos, "node %s is a collapse, but there is no expand before it whose sub-streams are still open", step.Name)
 			return
 		} else if !in.closable {
-			c.mistakes.add(step.pos, "node %s is a collapse of %s; branches must merge before the sub-streams of %s can be collapsed", step.Name, in, in.expands[len(in.expands)-1].Name)
+			c.mistakes.add(step.pos, "node %s is a collapse of %s; branches must merge before the sub-streams of %s can be collapsed", step.Name, in, in.nest.expand.Name)
 			return
 		}
 	}
@@ -104,9 +116,9 @@ func (c *checker) labelOutputs(step *Step, in *label) {
 // joined returns the label that all of a step's inputs have.
 func joined(step *Step) (*label, error) {
 	a := step.Links[0].label()
-	for _, link := range step.Links[1:] {
+	for i, link := range step.Links[1:] {
 		if b := link.label(); a.source != b.source {
-			return nil, fmt.Errorf("node %s joins the independent sources %s and %s, whose items cannot match; count them with when instead", step.Name, a.source.Name, b.source.Name)
+			return nil, fmt.Errorf("node %s joins the independent sources %s and %s, whose items cannot match; count them instead, as in when: \"require(%s, 1) and all(%s)\"", step.Name, a.source.Name, b.source.Name, step.Inputs[0].Name, step.Inputs[i+1].Name)
 		} else if a != b {
 			return nil, fmt.Errorf("node %s joins %s with %s, which cannot match: %s", step.Name, a, b, brokenRule(a, b))
 		}
@@ -116,13 +128,13 @@ func joined(step *Step) (*label, error) {
 
 func brokenRule(a, b *label) string {
 	switch {
-	case len(a.expands) != len(b.expands):
+	case a.nest.depth != b.nest.depth:
 		return "a sub-stream must be collapsed before it is joined with items from outside it"
-	case !slices.Equal(a.expands, b.expands):
+	case a.nest != b.nest:
 		return "each expand makes sub-streams of its own, so collapse them first"
 	case a.branch != "" && a.by == b.by:
 		return "branches of one condition may merge into one port, but not go to different ports of one node"
-	case a.branch != "" || b.branch != "":
+	case a.by.Kind != flowunit.FreeStream && b.by.Kind != flowunit.FreeStream:
 		return "a join in a branch takes only edges of that branch, so merge the branches first"
 	}
 	return "a free stream unit may not be on one arm of a join"
@@ -135,19 +147,20 @@ func (c *checker) merged(step *Step) *label {
 	for _, link := range step.Links {
 		l, why := link.label(), ""
 		switch {
-		case l.branch == "" && l.by.Kind == flowunit.FreeStream && l.outer != nil && !l.closable:
-			why = fmt.Sprintf(", and the free stream unit %s may not be in a branch that merges", l.by.Name)
-		case l.branch == "" || first.branch == "":
-			why = "."
+		case l.by.Kind == flowunit.FreeStream && l.outer != nil && !l.closable:
+			why = fmt.Sprintf("the free stream unit %s may not be in a branch that merges", l.by.Name)
+		case l.by.Kind == flowunit.Expand:
+			why = fmt.Sprintf("%s are no branch", l)
+		case l.branch == "":
+			why = link.From.Name + " is in no branch"
 		case l.by != first.by:
-			why = fmt.Sprintf(", and these are branches of %s and of %s; merge those of the inner one first", first.by.Name, l.by.Name)
+			why = fmt.Sprintf("these are branches of %s and of %s; merge those of each condition by themselves, the inner one first", first.by.Name, l.by.Name)
 		case seen[l]:
-			why = fmt.Sprintf(", and %s comes twice", l)
+			why = fmt.Sprintf("%s comes twice", l)
 		}
 		if seen[l] = true; why != "" {
-			last := len(step.feeders) - 1
-			c.mistakes.add(step.pos, "the input %s has edges from both %s and %s; an input has one edge, except where different branches of one condition merge%s",
-				step.Name, strings.Join(step.feeders[:last], ", "), step.feeders[last], strings.TrimSuffix(why, "."))
+			c.mistakes.add(step.pos, "the input %s has %d edges, from %s; an input has one edge, except where different branches of one condition merge, and %s",
+				step.Name, len(step.feeders), inWords(step.feeders, "and"), why)
 			return nil
 		}
 	}

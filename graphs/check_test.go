@@ -14,13 +14,24 @@ func sketch(chains string) *graphs.Graph {
 	units := map[string]string{
 		"src": "source", "p": "map", "t": "tracker", "d": "decoder", "f": "fork", "j": "join", "out": "sink", "c": "chain",
 		"slice": "to_slice", "numbers": "from_numbers",
+		"if": "if", "three": "three_way", "e": "expand", "ee": "expand_two", "co": "collapse", "coco": "collapse_two",
+		"sum": "sum", "same": "same", "maybe": "maybe", "text": "to_text", "both": "int_or_text", "pair": "pair_switch", "two": "two_entries",
+		"live": "live", "viewer": "viewer", "counts": "counts", "mix": "mix",
 	}
 	g := &graphs.Graph{}
 	g.Connect(strings.Split(chains, ";")...)
+	added := map[string]bool{"input": true, "output": true}
 	for _, edge := range g.Edges {
+		if edge.From.Node == "input" && !slices.Contains(g.Inputs, edge.From.Port) {
+			g.Inputs = append(g.Inputs, edge.From.Port)
+		}
+		if edge.To.Node == "output" && !slices.Contains(g.Outputs, edge.To.Port) {
+			g.Outputs = append(g.Outputs, edge.To.Port)
+		}
 		for _, name := range []string{edge.From.Node, edge.To.Node} {
-			if !slices.ContainsFunc(g.Nodes, func(n *graphs.Node) bool { return n.Name == name }) {
-				g.Add(name, units[strings.TrimRight(name, "12")])
+			if !added[name] {
+				added[name] = true
+				g.Add(name, units[strings.TrimRight(name, "0123456789")])
 			}
 		}
 	}
@@ -36,7 +47,7 @@ func TestShapes(t *testing.T) {
 		"src -> j.a; src -> j.b":                            "",
 		"src -> d -> f; f.left -> j.a; f.right -> p -> j.b": "",
 		"src -> c -> j.a; src -> j.b":                       "",
-		"src -> p1 -> out; src -> p2 -> out":                "out.in has edges from both p1 and p2; an input has one edge",
+		"src -> p1 -> out; src -> p2 -> out":                "out.in has 2 edges, from p1 and p2; an input has one edge",
 		"src1 -> j.a; src2 -> j.b":                          "node j joins the independent sources src1 and src2",
 		"src -> d -> j.a; src -> j.b":                       "a free stream unit may not be on one arm of a join",
 		"src -> d1 -> j.a; src -> d2 -> j.b":                "numbered by d1 with items numbered by d2",

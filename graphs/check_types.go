@@ -7,31 +7,41 @@ import (
 	"github.com/frameloom/frameloom/flowunit"
 )
 
-// like returns the output that feeds the input whose type this one takes.
-func (o Output) like() (from Output, ok bool) {
-	name := o.From.Outputs[o.Port].Like
-	if name == "" {
-		return Output{}, false
+// like returns the edge of the input whose type this output takes.
+func (o Output) like() (link *Link, optional bool) {
+	if name := o.From.Outputs[o.Port].Like; name != "" {
+		if i := slices.IndexFunc(o.From.Inputs, func(p flowunit.Port) bool { return p.Name == name }); i >= 0 {
+			return &o.From.Links[i], o.From.Inputs[i].Optional
+		}
 	}
-	if i := slices.IndexFunc(o.From.Inputs, func(p flowunit.Port) bool { return p.Name == name }); i >= 0 {
-		from = o.From.Links[i].Output
-	}
-	return from, true
+	return nil, false
 }
 
 // origin follows outputs that take an input's type back to one with a type of its own. It is zero if there is none yet.
-func (o Output) origin() Output {
-	for range 2 * MaxNodes { // there may be a cycle
-		if o.From == nil || o.From.Point == nil {
-			break
+func (c *checker) origin(start Output) Output {
+	passed := map[Output]bool{} // there may be a cycle
+	for o := start; o.From != nil && o.From.Point != nil && !passed[o]; {
+		passed[o] = true
+		if further, ok := c.shortcuts[o]; ok {
+			o = further
 		}
-		from, ok := o.like()
-		if !ok {
+		c.shortcuts[start] = o // so that a long chain is not walked again for each edge
+		link, _ := o.like()
+		if link == nil {
 			return o
 		}
-		o = from
+		o = link.Output
 	}
 	return Output{}
+}
+
+// typeFrom returns the output whose type this one has, once all edges are placed.
+func (o Output) typeFrom() (from Output, ok bool) {
+	link, optional := o.like()
+	if link == nil || optional && !link.connected {
+		return Output{}, false
+	}
+	return link.Output, true
 }
 
 // checkTypes settles the types that follow from edges, and checks the edges that were placed without them.
@@ -47,30 +57,31 @@ func (c *checker) checkTypes(sorted []*Step) {
 		for i := range step.Outputs {
 			out := Output{step, i}
 			origins[out] = out
-			if from, ok := out.like(); ok {
+			if from, ok := out.typeFrom(); ok {
 				origins[out] = origins[from]
 			}
 		}
 	}
-	unknown := map[Output]bool{{}: true}
+	known := map[Output]bool{} // not after a mistake, nor round a cycle
 	for _, step := range sorted {
+		fit := true
 		for i, link := range step.Links {
-			if port := step.Inputs[i]; !unknown[link.Output] && !port.Accepts(link.Type()) {
+			if port := step.Inputs[i]; known[link.Output] && !port.Accepts(link.Type()) {
 				c.mistakes.add(link.pos, "the ports have different types: %s gives %s (%s), but %s takes %s (%s)",
 					link.From.Name, link.From.Outputs[link.Port].Name, link.Type(), step.Name, port.Name, port.Type)
+				fit = false
 			}
 		}
 		for i := range step.Outputs {
 			out := Output{step, i}
-			if from, ok := out.like(); ok && unknown[from] {
-				unknown[out] = true
-			} else if ok && (step.Role != Merge || step.takesOnly(from.Type())) {
+			from, like := out.typeFrom()
+			if known[out] = !like || fit && known[from]; like && known[out] && (step.Role != Merge || step.takesOnly(from.Type(), known)) {
 				step.Outputs[i].Type = from.Type()
 			}
 		}
 	}
 }
 
-func (s *Step) takesOnly(t reflect.Type) bool {
-	return !slices.ContainsFunc(s.Links, func(link Link) bool { return link.From != nil && link.Type() != t })
+func (s *Step) takesOnly(t reflect.Type, known map[Output]bool) bool {
+	return !slices.ContainsFunc(s.Links, func(link Link) bool { return known[link.Output] && link.Type() != t })
 }

@@ -46,13 +46,15 @@ func (c *checker) bindWhen(step *Step, names []string, ports []int) {
 		c.mistakes.add(step.whenPos, "node %s: when: %v", step.Name, err)
 		return
 	}
-	step.When = when
+	if step.When = when; step.unsure {
+		return
+	}
 	for i, link := range step.Links {
 		name, limit := step.Inputs[i].Name, link.Room(cmp.Or(step.Batch, step.Tuning.Batch))
 		switch n, takes := when.Needs(i); {
 		case !takes:
 			c.mistakes.add(step.whenPos, "node %s: when never takes from the input %s, which would fill up; add \"and all(%s)\"", step.Name, name, name)
-		case n > limit:
+		case n > limit && !link.unsure:
 			c.mistakes.add(step.whenPos, "node %s: when requires %d items of %s, more than its edge's limit of %d; give that edge a limit of at least %d", step.Name, n, name, limit, n)
 		}
 	}

@@ -10,17 +10,20 @@ const (
 	DropsAll
 )
 
-// groupDrops settles which edges drop, and which of them do so together: those of one output that meet again.
+// groupDrops settles which edges drop, and which of them do so together: those of one output that meet again at a join.
 func (p *Plan) groupDrops() {
-	consumers := map[*Step][]*Step{}
+	ways := make(map[*Step]*way, len(p.Steps))
 	dropping := map[Output][]input{}
 	for _, step := range p.Steps {
+		ways[step] = &way{}
 		for i := range step.Links {
 			link := &step.Links[i]
 			if link.From == nil { // in a sketch
 				continue
 			}
-			consumers[link.From] = append(consumers[link.From], step)
+			if (input{step, i}).passes() {
+				ways[link.From].next = append(ways[link.From].next, ways[step])
+			}
 			switch {
 			case link.Overflow == "drop_oldest":
 				link.Drops = DropsAll
@@ -32,15 +35,28 @@ func (p *Plan) groupDrops() {
 			dropping[link.Output] = append(dropping[link.Output], input{step, i})
 		}
 	}
+	todo := make([]*way, 0, len(p.Steps))
 	for _, edges := range dropping {
-		for i, group := range meetings(edges, consumers) {
+		for i, group := range meetings(edges, ways, todo) {
 			edges[i].step.Links[edges[i].port].Group = group
 		}
 	}
 }
 
-// meetings gives each edge the number of one that stands for all whose ways meet.
-func meetings(edges []input, consumers map[*Step][]*Step) []int {
+// passes reports whether an input's items keep their place in the step's streams. A condition's further slots are
+// not matched, so what feeds them need not drop with slot 0, which a slow arm would then starve.
+func (in input) passes() bool { return in.port == 0 || in.step.When == nil }
+
+// A way is a step as the search for meetings sees it.
+type way struct {
+	next []*way
+	// search is the first edge of the search that last came here, and edge the one that it came by.
+	search input
+	edge   int
+}
+
+// meetings gives each edge the number of one that stands for all whose ways meet. todo is scratch space.
+func meetings(edges []input, ways map[*Step]*way, todo []*way) []int {
 	groups := make([]int, len(edges))
 	find := func(i int) int {
 		for groups[i] != i {
@@ -49,16 +65,16 @@ func meetings(edges []input, consumers map[*Step][]*Step) []int {
 		}
 		return i
 	}
-	reachedBy := map[*Step]int{}
 	for i, edge := range edges {
-		groups[i] = i
-		for todo := []*Step{edge.step}; len(todo) > 0 && len(edges) > 1; {
-			step := todo[len(todo)-1]
-			todo = todo[:len(todo)-1]
-			if other, seen := reachedBy[step]; seen {
-				groups[find(other)] = find(i)
+		if groups[i] = i; len(edges) > 1 && edge.passes() {
+			todo = append(todo, ways[edge.step])
+		}
+		for len(todo) > 0 {
+			w := todo[len(todo)-1]
+			if todo = todo[:len(todo)-1]; w.search == edges[0] {
+				groups[find(w.edge)] = find(i)
 			} else {
-				reachedBy[step], todo = i, append(todo, consumers[step]...)
+				w.search, w.edge, todo = edges[0], i, append(todo, w.next...)
 			}
 		}
 	}

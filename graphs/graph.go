@@ -25,6 +25,7 @@ import (
 const (
 	MaxFileSize = 1 << 20
 	MaxNodes    = 5000                // with composites opened out; also the most keys in a block mapping
+	MaxEdges    = 50_000              // with composites opened out; also the most ports, and parameters
 	MaxPorts    = 1024                // numbered ones, of one field
 	MaxNesting  = yamltext.MaxNesting // of YAML collections, and of composites
 
@@ -43,8 +44,11 @@ type Graph struct {
 	Nodes           []*Node
 	Edges           []Edge
 
-	pos      Pos
-	mistakes Mistakes // found while reading, and reported with the checker's
+	pos, inputsPos, outputsPos Pos
+	mistakes                   Mistakes // found while reading, and reported with the checker's
+	// unread has the words of edges that could not be read, and unreadEdges is set if even those are not known.
+	unread      []string
+	unreadEdges bool
 }
 
 // Param is a name that values can refer to as ${name}.
@@ -54,6 +58,8 @@ type Param struct {
 	Default *Value
 	// PerSource marks one that each camera may have its own value of.
 	PerSource bool
+
+	pos Pos
 }
 
 // Node is one use of a unit.
@@ -69,6 +75,8 @@ type Node struct {
 	pos, unitPos Pos
 	spec         flowunit.Spec
 	value        any
+	strays       []field // keys that a node does not have
+	unread       bool    // its unit or its options could not be read
 }
 
 // Setting is a named value.
@@ -189,6 +197,7 @@ func (g *Graph) connect(chain string, pos Pos, keys []Setting) {
 	parts := strings.Split(chain, "->")
 	if len(parts) < 2 || slices.ContainsFunc(parts, func(part string) bool { return strings.TrimSpace(part) == "" }) {
 		g.mistakes.add(pos, "%q is not an edge; write it as: from -> to", chain)
+		g.unread = append(g.unread, word.FindAllString(chain, -1)...)
 		return
 	}
 	var from End

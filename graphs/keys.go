@@ -60,40 +60,70 @@ func keyPos(key string, otherwise Pos, nodes ...*Node) Pos {
 	return otherwise
 }
 
-// readKeys gives a node's own keys, over those of its composite that it can use. def is nil for a composite.
-func (s *scope) readKeys(node *Node, name string, def *flowunit.Definition, pos Pos) Keys {
-	keys := s.keys
-	if def != nil {
+// readKeys gives a node's own keys, over those of its composite that it can use, and whether all are known. def is nil for a file.
+func (s *scope) readKeys(node *Node, name string, def *flowunit.Definition, pos Pos) (keys Keys, complete bool) {
+	keys = s.keys
+	composite := def == nil || def.Kind == flowunit.Composite
+	if def != nil && !slices.Contains(def.Devices, device.KindOf(keys.Device)) {
+		keys.Device = ""
+	}
+	if !composite {
 		if !def.Batches() {
 			keys.Batch, keys.BatchWait = 0, 0
 		}
 		if !def.Concurrent {
 			keys.Concurrency = 0
 		}
-		if !slices.Contains(def.Devices, device.KindOf(keys.Device)) {
-			keys.Device = ""
-		}
 	}
-	s.apply(settable("node", &keys), name, node.Keys)
+	complete = s.apply(settable("node", &keys), name, node.Keys)
 	if keys.Device == "auto" {
 		keys.Device = ""
 	}
-	if def == nil && (keys.WhenText != "" || node.Entries != nil) {
+	if composite && (keys.WhenText != "" || node.Entries != nil) {
 		s.mistakes.add(keyPos("when", pos, node), "node %s is a composite, so it cannot have when or entries", name)
 		keys.WhenText = ""
 	}
-	return keys
+	return keys, complete
 }
 
-func (s *scope) checkDevice(node *Node, name string, keys Keys, def *flowunit.Definition, pos Pos) {
-	if keys.Device == "" || slices.Contains(def.Devices, device.KindOf(keys.Device)) {
+// checkDevice refuses a node's device if it is of none of the kinds that what it stands for implements.
+func (s *scope) checkDevice(node *Node, keys Keys, what string, implemented []device.Kind, pos Pos) {
+	if keys.Device == "" || slices.Contains(implemented, device.KindOf(keys.Device)) {
 		return
 	}
 	kinds := []string{"auto"}
-	for _, kind := range def.Devices {
-		kinds = append(kinds, string(kind))
+	for _, kind := range implemented {
+		if !slices.Contains(kinds, string(kind)) {
+			kinds = append(kinds, string(kind))
+		}
 	}
-	s.mistakes.add(keyPos("device", pos, node), "node %s: unit %s has no implementation for the device %q%s", name, def.Name, keys.Device, suggest.Hint(keys.Device, kinds))
+	s.mistakes.add(keyPos("device", pos, node), "node %s: %s has no implementation for the device %q; choose %s", s.prefix+node.Name, what, keys.Device, inWords(kinds, "or"))
+}
+
+func (n *Node) hasKey(key string) bool {
+	return slices.ContainsFunc(n.Keys, func(k Setting) bool { return k.Name == key })
+}
+
+// reportStrays reports the keys that a node does not have. options are those that it could have under with.
+func (s *scope) reportStrays(node *Node, options []string) {
+	for _, key := range node.strays {
+		if s.mistakes.full() {
+			return
+		}
+		hint := suggest.Hint(key.name, nodeKeys)
+		if slices.Contains(options, key.name) {
+			hint = "; it goes under with, as in with: {" + key.name + ": ...}"
+		}
+		s.mistakes.add(key.pos, "unknown key %q in node %s%s", key.name, node.Name, hint)
+	}
+}
+
+// attempts reports whether a node gives an option, or has a mistake that looks like an attempt to. known are all that it could give.
+func (n *Node) attempts(option string, known []string) bool {
+	return n.unread || slices.ContainsFunc(n.strays, func(key field) bool { return key.name == option }) ||
+		slices.ContainsFunc(n.Options, func(o Setting) bool {
+			return o.Name == option || misspells(o.Name, option) && !slices.Contains(known, o.Name)
+		})
 }
 
 // readEntryKeys lays an entry point's own keys over its node's.
@@ -104,21 +134,25 @@ func (s *scope) readEntryKeys(step *Step, node *Node, alone bool) {
 	entry := &Node{}
 	if i := slices.IndexFunc(node.Entries, func(e *Node) bool { return e.Name == step.EntryName }); i >= 0 {
 		entry = node.Entries[i]
-		s.apply(settable("entry point", &step.EntryKeys), step.Name, entry.Keys)
+		step.unsure = !s.apply(settable("entry point", &step.EntryKeys), step.Name, entry.Keys) || step.unsure
 	}
 	if step.Concurrency > 1 && !step.Concurrent {
 		s.mistakes.add(keyPos("concurrency", step.pos, node, entry), "node %s: unit %s cannot be called concurrently, so concurrency must be 1", step.Name, step.Spec.Name)
 	}
 	if step.whenPos = keyPos("when", step.pos, node, entry); step.WhenText == "" {
+		// A when that is misplaced, misspelt or without a value yet may be what makes the inputs right.
+		step.doubtful = step.unsure && entry.hasKey("when") || node.hasKey("when") && (step.unsure || !alone && step.Entries[0].Name != "") ||
+			slices.ContainsFunc(node.strays, func(key field) bool { return misspells(key.name, "when") })
 		return
 	}
 	when, err := stream.ParseCondition(step.WhenText)
 	switch {
 	case !step.Kind.Counts():
 		s.mistakes.add(step.whenPos, "node %s: only a map or free stream unit can have when, and %s is of the kind %s", step.Name, step.Spec.Name, step.Kind)
+		step.doubtful = true
 	case err != nil:
 		s.mistakes.add(step.whenPos, "node %s: when: %v", step.Name, err)
-		step.doubtful = true
+		step.doubtful, step.unsure = true, true
 	default:
 		step.SetWhen(when)
 	}

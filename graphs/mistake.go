@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/suggest"
 )
 
 // Pos is a place in a graph file. It is zero in a graph that was built in Go.
@@ -54,10 +55,31 @@ func (m Mistakes) Unwrap() error { return flowunit.ErrInvalid }
 func (m Mistakes) full() bool { return len(m) >= maxMistakes }
 
 func (m *Mistakes) add(pos Pos, format string, args ...any) {
-	mistake := Mistake{pos, fmt.Sprintf(format, args...)}
-	if !m.full() && !slices.Contains(*m, mistake) {
+	if m.full() {
+		return
+	}
+	if mistake := (Mistake{pos, fmt.Sprintf(format, args...)}); !slices.Contains(*m, mistake) {
 		*m = append(*m, mistake)
 	}
+}
+
+// misspells reports whether a hint would offer the name meant for the one written. That the former is missing is then no news.
+func misspells(written, meant string) bool {
+	return strings.HasSuffix(suggest.Hint(written, []string{meant}), "?")
+}
+
+// mostListed is the most names in a message's list.
+const mostListed = 8
+
+// inWords lists names as "a, b and c", with a conjunction of choice.
+func inWords(names []string, conjunction string) string {
+	if len(names) > mostListed {
+		names = append(names[:mostListed-1:mostListed-1], fmt.Sprint(len(names)-mostListed+1, " more"))
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " " + conjunction + " " + names[last]
+	}
+	return strings.Join(names, "")
 }
 
 // err returns the mistakes in the order of the file, or nil.

@@ -1,6 +1,7 @@
 package graphs
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"regexp"
@@ -37,14 +38,17 @@ type params struct {
 }
 
 // bind gives a graph's parameters the given values or their defaults, and tells missing of those that have neither.
-func (c *checker) bind(g *Graph, given map[string]*filled, missing func(name string)) *params {
+func (c *checker) bind(g *Graph, given map[string]*filled, missing func(Param)) *params {
 	p := &params{checker: c, dir: g.Dir, values: map[string]*filled{}}
+	if !c.count(&c.parameters, len(g.Params), MaxEdges) {
+		return p
+	}
 	for _, param := range g.Params {
 		value, ok := given[param.Name]
 		if !ok && param.Default != nil {
 			value = p.fill(*param.Default)
 		} else if !ok {
-			missing(param.Name)
+			missing(param)
 		}
 		p.values[param.Name] = value
 	}
@@ -56,9 +60,9 @@ func (c *checker) bindSet(g *Graph, set Set) *params {
 	for name, value := range set {
 		given[name] = literal(value, "")
 	}
-	p := c.bind(g, given, func(name string) {
+	p := c.bind(g, given, func(param Param) {
 		if !c.lint {
-			c.mistakes.add(g.pos, "the parameter %q has no default; give it a value, as in --set %s=...", name, name)
+			c.mistakes.add(cmp.Or(param.pos, g.pos), "the parameter %q has no default; give it a value, as in --set %s=...", param.Name, param.Name)
 		}
 	})
 	for _, name := range slices.Sorted(maps.Keys(set)) {
@@ -160,7 +164,9 @@ func (p *params) apply(instance *flowunit.Instance, node string, settings []Sett
 		value := p.fill(setting.Value)
 		known := slices.ContainsFunc(instance.Options, func(o flowunit.Option) bool { return o.Name == setting.Name })
 		pos := setting.pos
-		if !known {
+		if p.mistakes.full() {
+			return false
+		} else if !known {
 			pos, value = setting.namePos, &filled{}
 		}
 		if value == nil {

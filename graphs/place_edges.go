@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/frameloom/frameloom/flowunit"
@@ -19,107 +18,67 @@ type feed struct {
 	node string
 }
 
-// countPorts says how many ports a field with many needs, and gives a number to each edge into it that has none.
-func (s *scope) countPorts(at side, field flowunit.Port, only bool) int {
-	used, count := map[int]bool{}, 0
-	var unnumbered []*End
-	for _, end := range s.ends[at] {
-		digits, ours := strings.CutPrefix(end.Port, field.Name)
-		if n, err := strconv.Atoi(digits); ours && err == nil && n >= 0 {
-			used[n], count = true, max(count, min(n, MaxPorts)+1)
-		} else if at.input && (end.Port == field.Name || end.Port == "" && only) {
-			unnumbered = append(unnumbered, end)
-		}
-	}
-	next := 0
-	for _, end := range unnumbered {
-		for used[next] {
-			next++
-		}
-		end.Port, used[next], count = fmt.Sprint(field.Name, next), true, max(count, next+1)
-	}
-	if count > MaxPorts {
-		s.tooLarge, count = true, 0
-	}
-	if field.Optional {
-		return count
-	}
-	return max(1, count)
-}
-
-// placeEdges leaves an edge for a later round if its ports depend on a type that is not known yet.
+// placeEdges places the edges into a node before those out of it, whose types may follow from them.
 func (s *scope) placeEdges(edges []Edge) {
-	const rounds = 16
-	for round := 1; len(edges) > 0; round++ {
-		before := len(edges)
-		if edges = slices.DeleteFunc(edges, func(edge Edge) bool { return s.placeEdge(edge, round >= rounds) }); len(edges) == before {
-			round = rounds
+	into := map[string][]Edge{}
+	for _, edge := range edges {
+		into[edge.To.Node] = append(into[edge.To.Node], edge)
+	}
+	var placeInto func(node string)
+	placeInto = func(node string) {
+		own := into[node]
+		delete(into, node)
+		for _, edge := range own {
+			placeInto(edge.From.Node)
 		}
+		for _, edge := range own {
+			if !s.mistakes.full() {
+				s.placeEdge(edge)
+			}
+		}
+	}
+	for _, edge := range edges {
+		placeInto(edge.To.Node)
 	}
 }
 
-func (s *scope) placeEdge(edge Edge, now bool) (done bool) {
+func (s *scope) placeEdge(edge Edge) {
 	from, to := s.endNode(edge.From), s.endNode(edge.To)
-	link := Link{pos: s.at(edge.To)}
+	link := Link{pos: s.at(edge.To), connected: true}
 	if edge.Keys != nil {
-		s.apply(settable("edge", &link.EdgeKeys), edge.To.Node, edge.Keys)
+		link.unsure = !s.apply(settable("edge", &link.EdgeKeys), s.prefix+edge.To.Node, edge.Keys)
 	}
-	if to == nil {
-		return true
-	}
-	fits := s.fits(edge, from, to)
-	if len(fits) > 1 && !now && slices.ContainsFunc(fits, func(f fit) bool { return from.outputType(f.out) == nil }) {
-		return false
-	}
+	outs, ins := s.endPorts(edge.From, from, "output"), s.endPorts(edge.To, to, "input")
+	fits := s.fits(edge, from, to, outs, ins)
 	if len(fits) > 1 {
 		fits = s.choose(edge, from, to, fits)
 	}
-	if len(fits) != 1 {
+	if len(fits) == 1 {
+		link.Output, ins = from.sources[fits[0].out], []int{fits[0].in}
+		if from.exitKeys != nil {
+			link.EdgeKeys = link.over(from.exitKeys[fits[0].out])
+		}
+	}
+	// A wrong edge still takes up its input, if that is known, so that no other mistake follows from it.
+	if len(ins) == 1 {
+		if to.feeds[ins[0]] = append(to.feeds[ins[0]], feed{link, edge.From.Node}); len(to.feeds[ins[0]]) == 1 {
+			to.link(ins[0], Link{Output: link.Output})
+		}
+	} else if to != nil {
 		to.doubtful = true
-		return true
 	}
-	link.Output = from.sources[fits[0].out]
-	in := fits[0].in
-	if to.feeds[in] = append(to.feeds[in], feed{link, edge.From.Node}); len(to.feeds[in]) == 1 {
-		to.link(in, link)
-	}
-	return true
 }
 
-// link leads an edge to the steps behind an input. Where a composite's own edge has a key too, the outer one wins.
+// over fills in the keys that an edge lacks from a composite's own edge, which it continues.
+func (k EdgeKeys) over(inner EdgeKeys) EdgeKeys {
+	return EdgeKeys{cmp.Or(k.Limit, inner.Limit), cmp.Or(k.Overflow, inner.Overflow)}
+}
+
+// link leads an edge to the steps behind an input.
 func (p *placed) link(in int, link Link) {
 	for _, target := range p.targets[in] {
 		old := &target.step.Links[target.port]
-		old.Output, old.pos, old.connected = link.Output, link.pos, true
-		old.Limit, old.Overflow = cmp.Or(link.Limit, old.Limit), cmp.Or(link.Overflow, old.Overflow)
-	}
-}
-
-// finishInputs reports the inputs that have no edge, and puts a merge before those that have several.
-func (s *scope) finishInputs(name string, node *placed) {
-	for i, feeds := range node.feeds {
-		port := node.inputs[i]
-		switch {
-		case len(feeds) == 0 && port.Optional:
-			for _, target := range node.targets[i] {
-				if target.step.Links[target.port].connected = false; target.step.Point != nil && !target.step.Inputs[target.port].Optional {
-					s.mistakes.add(node.pos, "nothing is connected to the input %s.%s, which %s needs", name, port.Name, target.step.Name)
-				}
-			}
-		case len(feeds) == 0 && !node.doubtful:
-			s.mistakes.add(node.pos, "nothing is connected to the input %s.%s", name, port.Name)
-		case len(feeds) > MaxPorts:
-			s.tooLarge = true
-		case len(feeds) > 1:
-			merge := s.addStep(name+"."+port.Name, flowunit.MergePoint(len(feeds), cmp.Or(port.Type, anyType)), feeds[1].pos)
-			merge.Role = Merge
-			limit := 0
-			for j, feed := range feeds {
-				merge.Links[j], merge.feeders, limit = feed.Link, append(merge.feeders, feed.node), max(limit, feed.Limit)
-				merge.Links[j].connected = true
-			}
-			node.link(i, Link{Output: Output{merge, 0}, EdgeKeys: EdgeKeys{Limit: limit}, pos: merge.pos})
-		}
+		*old = Link{Output: link.Output, EdgeKeys: link.over(old.EdgeKeys), pos: link.pos, connected: true, unsure: link.unsure || old.unsure}
 	}
 }
 
@@ -134,55 +93,84 @@ func (s *scope) at(end End) Pos {
 
 func (s *scope) endNode(end End) *placed {
 	node, known := s.nodes[end.Node]
-	if !known && !s.mistakes.full() {
+	switch {
+	case known:
+	case end.Node == "input" || end.Node == "output":
+		s.mistakes.add(s.at(end), "unknown node %q; a graph's own ports are declared first, as in %ss: [%s]", end.Node, end.Node, cmp.Or(end.Port, "NAME"))
+	default:
 		s.mistakes.add(s.at(end), "unknown node %q%s", end.Node, suggest.Hint(end.Node, slices.Collect(maps.Keys(s.nodes))))
+		for name, meant := range s.nodes {
+			if meant != nil && misspells(end.Node, name) {
+				meant.doubtful = true
+			}
+		}
 	}
 	return node
+}
+
+// endPorts returns the inputs or outputs that an end may mean, and says why if there are none.
+func (s *scope) endPorts(end End, node *placed, side string) []int {
+	if node == nil {
+		return nil
+	}
+	ports, opposite := node.inputs, node.outputs
+	if side == "output" {
+		ports, opposite = opposite, ports
+	}
+	meant, err := choices(end, ports, opposite, side)
+	if end.inChain && end.Port != "" && err != nil && len(ports) > 0 { // it is wrong for both its edges
+		err = fmt.Errorf("node %s has no port %q%s", end.Node, end.Port, suggest.Hint(end.Port, portNames(slices.Concat(ports, opposite))))
+	}
+	if err != nil {
+		s.mistakes.add(s.at(end), "%v", err)
+	}
+	return meant
+}
+
+func portNames(ports []flowunit.Port) (names []string) {
+	for _, port := range ports {
+		names = append(names, port.Name)
+	}
+	return names
 }
 
 // A fit is a pair of ports that an edge could join.
 type fit struct{ out, in int }
 
 // outputType is nil while it is not known.
-func (p *placed) outputType(out int) reflect.Type {
+func (c *checker) outputType(p *placed, out int) reflect.Type {
 	if port := p.outputs[out]; port.Type != nil && port.Like == "" {
 		return port.Type
 	}
-	if origin := p.sources[out].origin(); origin.From != nil && origin.From.Role != Host {
+	if origin := c.origin(p.sources[out]); origin.From != nil && origin.From.Role != Host {
 		return origin.Type()
 	}
 	return nil
 }
 
-// fits returns the pairs of ports that the names and the types allow, and says why if there are none.
-func (s *scope) fits(edge Edge, from, to *placed) (fits []fit) {
-	ins, err := choices(edge.To, to.inputs, to.outputs, "input")
-	if err != nil {
-		s.mistakes.add(s.at(edge.To), "%v", err)
-	}
-	if from == nil {
-		return nil
-	}
-	outs, err := choices(edge.From, from.outputs, from.inputs, "output")
-	if err != nil {
-		s.mistakes.add(s.at(edge.From), "%v", err)
-	}
-	var gives, takes []string
+// fits returns the pairs of some outputs and inputs that the types allow, and says why if there are none.
+func (s *scope) fits(edge Edge, from, to *placed, outs, ins []int) (fits []fit) {
 	for _, out := range outs {
-		t := from.outputType(out)
-		gives = append(gives, fmt.Sprintf("%s (%s)", from.outputs[out].Name, t))
+		t := s.outputType(from, out)
 		for _, in := range ins {
-			if len(fits) < MaxPorts && (t == nil || to.inputs[in].Type == nil || to.inputs[in].Accepts(t)) {
+			if len(fits) > MaxPorts {
+				return fits
+			}
+			if t == nil || to.inputs[in].Type == nil || to.inputs[in].Accepts(t) {
 				fits = append(fits, fit{out, in})
 			}
 		}
 	}
 	if len(fits) == 0 && len(outs) > 0 && len(ins) > 0 {
+		var gives, takes []string
+		for _, out := range outs {
+			gives = append(gives, fmt.Sprintf("%s (%s)", from.outputs[out].Name, s.outputType(from, out)))
+		}
 		for _, in := range ins {
 			takes = append(takes, fmt.Sprintf("%s (%s)", to.inputs[in].Name, to.inputs[in].Type))
 		}
 		s.mistakes.add(s.at(edge.To), "the ports have different types: %s gives %s, but %s takes %s",
-			edge.From.Node, strings.Join(gives, " or "), edge.To.Node, strings.Join(takes, " or "))
+			edge.From.Node, inWords(gives, "or"), edge.To.Node, inWords(takes, "or"))
 	}
 	return fits
 }
@@ -210,12 +198,13 @@ func choices(end End, ports, opposite []flowunit.Port, side string) ([]int, erro
 	if len(ports) == 0 {
 		return nil, fmt.Errorf("node %s has no %s", end.Node, side)
 	}
-	all, names := make([]int, len(ports)), make([]string, len(ports))
-	for i, port := range ports {
-		all[i], names[i] = i, port.Name
-	}
-	if end.Port == "" || end.inChain && slices.ContainsFunc(opposite, named) {
+	// In a chain, the port may be the other side's, also numbered ones by the name that they share.
+	if end.Port == "" || end.inChain && slices.ContainsFunc(opposite, func(p flowunit.Port) bool { return named(p) || p.Name == end.Port+"0" }) {
+		all := make([]int, len(ports))
+		for i := range all {
+			all[i] = i
+		}
 		return all, nil
 	}
-	return nil, fmt.Errorf("node %s has no %s %q%s", end.Node, side, end.Port, suggest.Hint(end.Port, names))
+	return nil, fmt.Errorf("node %s has no %s %q%s", end.Node, side, end.Port, suggest.Hint(end.Port, portNames(ports)))
 }

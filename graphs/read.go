@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
 
+	"github.com/frameloom/frameloom/internal/suggest"
 	"github.com/frameloom/frameloom/internal/textfile"
 )
 
@@ -42,22 +43,29 @@ func read(name string, text []byte) (*Graph, error) {
 	if root == nil {
 		return nil, g.mistakes.err()
 	}
-	for _, section := range d.fields(root, "a graph", "$schema", "params", "inputs", "outputs", "nodes", "edges") {
+	sections := []string{"$schema", "params", "inputs", "outputs", "nodes", "edges"}
+	for _, section := range d.fields(root, "a graph") {
 		switch section.name {
 		case "params":
 			for _, f := range d.fields(section.value, "params") {
 				g.Params = append(g.Params, d.param(f))
 			}
 		case "inputs":
-			g.Inputs = d.portNames(section)
+			value, _ := d.value(section)
+			g.Inputs, g.inputsPos = value.Texts, value.pos
 		case "outputs":
-			g.Outputs = d.portNames(section)
+			value, _ := d.value(section)
+			g.Outputs, g.outputsPos = value.Texts, value.pos
 		case "nodes":
 			for _, f := range d.fields(section.value, "nodes") {
 				g.Nodes = append(g.Nodes, d.node(f))
 			}
 		case "edges":
 			d.edges(g, section)
+		case "$schema":
+		default:
+			d.mistakes.add(section.pos, "unknown key %q in a graph%s", section.name, suggest.Hint(section.name, sections))
+			g.unreadEdges = g.unreadEdges || misspells(section.name, "edges")
 		}
 	}
 	if d.budget < 0 { // the other mistakes come of giving up
@@ -67,7 +75,7 @@ func read(name string, text []byte) (*Graph, error) {
 }
 
 func (d *document) param(f field) Param {
-	param := Param{Name: f.name}
+	param := Param{Name: f.name, pos: f.pos}
 	for _, key := range d.fields(f.value, "parameter "+f.name, "default", "help", "per_source") {
 		switch key.name {
 		case "default":
@@ -86,38 +94,43 @@ func (d *document) param(f field) Param {
 	return param
 }
 
-func (d *document) portNames(section field) []string {
-	value, _ := d.value(section)
-	for i, name := range value.Texts {
-		if !validName.MatchString(name) || slices.Contains(value.Texts[:min(i, MaxPorts)], name) {
-			d.mistakes.add(value.pos, "%s takes a list of different names of letters, digits, _ and -, and %q is not one", section.name, name)
-		}
-	}
-	return value.Texts
-}
+var (
+	optionKeys = optionNames(&Keys{})
+	nodeKeys   = append(slices.Clip(optionKeys), "unit", "graph", "with", "entries")
+)
 
 func (d *document) node(f field) *Node {
 	node := &Node{Name: f.name, pos: f.pos, unitPos: f.pos}
-	for _, key := range d.fields(f.value, "node "+f.name, append(optionNames(&Keys{}), "unit", "graph", "with", "entries")...) {
-		switch key.name {
-		case "unit":
+	before := d.flaws
+	keys := d.fields(f.value, "node "+f.name)
+	node.unread = d.flaws > before
+	for _, key := range keys {
+		switch before = d.flaws; {
+		case !slices.Contains(nodeKeys, key.name): // the checker knows whether it is an option
+			node.strays = append(node.strays, field{name: key.name, pos: key.pos})
+			node.unread = node.unread || misspells(key.name, "unit") || misspells(key.name, "graph") || misspells(key.name, "with")
+			continue
+		case key.name == "unit":
 			node.Unit, _ = d.scalar(key.value, key.name)
 			node.unitPos = d.pos(key.value)
-		case "graph":
+		case key.name == "graph":
 			if value, ok := d.value(key); ok {
 				node.File = &value
 			}
-		case "entries":
-			for _, entry := range d.fields(key.value, "entries") {
-				node.Entries = append(node.Entries, d.entry(entry))
-			}
-		case "with":
+		case key.name == "with":
 			for _, option := range d.fields(key.value, "with") {
 				node.Options = d.appendSetting(node.Options, option)
 			}
+		case key.name == "entries":
+			for _, entry := range d.fields(key.value, "entries") {
+				node.Entries = append(node.Entries, d.entry(entry))
+			}
+			continue
 		default:
 			node.Keys = d.appendSetting(node.Keys, key)
+			continue
 		}
+		node.unread = node.unread || d.flaws > before
 	}
 	return node
 }
@@ -142,6 +155,7 @@ func (d *document) edges(g *Graph, section field) {
 	list, ok := resolved.(*ast.SequenceNode)
 	if !ok {
 		if resolved != nil {
+			g.unreadEdges = true
 			d.mistakes.add(d.pos(resolved), `edges must be a list, with lines such as "- camera -> decode"`)
 		}
 		return
@@ -151,6 +165,8 @@ func (d *document) edges(g *Graph, section field) {
 			d.longEdge(g, item)
 		} else if chain, ok := d.scalar(item, "an edge"); ok {
 			g.connect(chain, d.textPos(item), nil)
+		} else {
+			g.unreadEdges = true
 		}
 	}
 }
@@ -169,6 +185,7 @@ func (d *document) longEdge(g *Graph, item ast.Node) {
 		edge     Edge
 		chain    string
 		chainPos Pos
+		before   = d.flaws
 	)
 	for _, key := range d.fields(item, "an edge", append(optionNames(&EdgeKeys{}), "from", "to", "chain")...) {
 		if key.name != "from" && key.name != "to" && key.name != "chain" {
@@ -191,6 +208,10 @@ func (d *document) longEdge(g *Graph, item ast.Node) {
 	case chain == "" && edge.From.Node != "" && edge.To.Node != "":
 		g.Edges = append(g.Edges, edge)
 	default:
-		d.mistakes.add(d.pos(item), "an edge in the long form needs from and to, or else chain")
+		if d.flaws == before {
+			d.mistakes.add(d.pos(item), "an edge in the long form needs from and to, or else chain")
+		}
+		g.unread = append(append(g.unread, edge.To.Node), word.FindAllString(chain, -1)...)
+		g.unreadEdges = g.unreadEdges || edge.To.Node == "" && chain == ""
 	}
 }

@@ -5,9 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"unicode/utf16"
 
-	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 )
 
@@ -61,15 +59,11 @@ func TestEveryMistakeIsReportedInTheOrderOfTheFile(t *testing.T) {
 
 func TestFormsOfAFile(t *testing.T) {
 	const plain = "nodes:\n  src:\n    unit: source\n    with: {text: é 007}\n"
-	wide := []byte{0xff, 0xfe}
-	for _, unit := range utf16.Encode([]rune(plain)) {
-		wide = append(wide, byte(unit), byte(unit>>8))
-	}
 	for name, text := range map[string]string{
 		"plain":        plain,
 		"BOM":          "\ufeff" + plain,
 		"CRLF":         strings.ReplaceAll(plain, "\n", "\r\n"),
-		"UTF-16":       string(wide),
+		"UTF-16":       utf16LE(plain),
 		"marked":       "%YAML 1.2\n---\n# a comment\n" + plain + "...\n",
 		"JSON":         "{\n\t\"nodes\": {\"src\":{\"unit\":\"source\",\"with\":{\"text\":\"\\u00e9 007\"}}}\n}",
 		"block scalar": "nodes:\n  src:\n    unit: source\n    with:\n      text: |\n        é 007\n",
@@ -89,14 +83,4 @@ func TestFormsOfAFile(t *testing.T) {
 func TestLoadNamesAFileThatCannotBeRead(t *testing.T) {
 	_, err := graphs.Load(filepath.Join(t.TempDir(), "missing.yaml"))
 	wantMistake(t, err, "missing.yaml: no such file")
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add("params: {p: {default: [a]}}\nnodes:\n  s: &s {unit: source, with: {texts: \"${p}\"}}\n  o: {<<: *s}\nedges:\n- s -> o\n- {from: s, to: o}")
-	f.Add("? a\n: !!str b\nedges:\n- - |\n    x\n- &a\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := check(text, nil); err != nil && !errors.Is(err, flowunit.ErrInvalid) {
-			t.Error(err)
-		}
-	})
 }

@@ -23,12 +23,18 @@ type document struct {
 	anchors  map[string]ast.Node
 	// budget is the values and bytes of text left to visit; aliases can multiply a small file.
 	budget int
+	flaws  int // how often a part had the wrong form
 }
 
 type field struct {
 	name  string
 	pos   Pos
 	value ast.Node
+}
+
+func (d *document) flaw(pos Pos, format string, args ...any) {
+	d.flaws++
+	d.mistakes.add(pos, format, args...)
 }
 
 func (d *document) parse(text []byte) ast.Node {
@@ -140,7 +146,7 @@ func (d *document) fields(node ast.Node, what string, known ...string) []field {
 	return slices.DeleteFunc(fields, func(f field) bool {
 		unknown := !slices.Contains(known, f.name)
 		if unknown {
-			d.mistakes.add(f.pos, "unknown key %q in %s%s", f.name, what, suggest.Hint(f.name, known))
+			d.flaw(f.pos, "unknown key %q in %s%s", f.name, what, suggest.Hint(f.name, known))
 		}
 		return unknown
 	})
@@ -152,7 +158,7 @@ func (d *document) merged(node ast.Node, what string, depth int) []field {
 	}
 	mapping, ok := node.(*ast.MappingNode)
 	if !ok || depth > MaxNesting {
-		d.mistakes.add(d.pos(node), "%s must be a mapping of keys to values, as in {key: value}", what)
+		d.flaw(d.pos(node), "%s must be a mapping of keys to values, as in {key: value}", what)
 		return nil
 	}
 	var fields, inherited []field
@@ -188,7 +194,7 @@ func (d *document) scalar(node ast.Node, what string) (string, bool) {
 	case ast.ScalarNode:
 		return n.GetToken().Value, true // as typed: a class named 007 or no stays so
 	}
-	d.mistakes.add(d.pos(node), "%s must be a single value", what)
+	d.flaw(d.pos(node), "%s must be a single value", what)
 	return "", false
 }
 
@@ -197,7 +203,7 @@ func (d *document) value(f field) (Value, bool) {
 	value := Value{template: true, pos: d.pos(f.value)}
 	resolved := d.resolve(f.value)
 	if resolved == nil {
-		d.mistakes.add(f.pos, "%s has no value", f.name)
+		d.flaw(f.pos, "%s has no value", f.name)
 		return value, false
 	}
 	items := []ast.Node{resolved}

@@ -1,6 +1,10 @@
 package stream
 
-import "fmt"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+)
 
 // Condition says when a node that counts its inputs is called, and what it takes.
 // A slot is an input's name, or its number from 0.
@@ -38,6 +42,9 @@ func Or(left, right *Condition) *Condition { return &Condition{op: or, left: lef
 
 // String gives the text that [ParseCondition] reads.
 func (c *Condition) String() string {
+	if c == nil || c.op == "" {
+		return "nothing"
+	}
 	switch c.op {
 	case require:
 		return fmt.Sprintf("require(%s, %d)", c.slot, c.n)
@@ -45,35 +52,64 @@ func (c *Condition) String() string {
 		return fmt.Sprintf("all(%s)", c.slot)
 	}
 	left, right := c.left.String(), c.right.String()
-	if c.op == and && c.left.op == or {
+	if c.op == and && c.left.is(or) {
 		left = "(" + left + ")"
 	}
-	if c.right.op == or || c.right.op == c.op {
+	if c.right.is(or) || c.right.is(c.op) {
 		right = "(" + right + ")"
 	}
 	return fmt.Sprintf("%s %s %s", left, c.op, right)
 }
+
+func (c *Condition) is(op operator) bool { return c != nil && c.op == op }
 
 // Absent is the port of an optional input that is not connected: a slot that stays empty.
 const Absent = -1
 
 // Bind returns a copy whose slots are the ports that find gives. It refuses a condition with a part that could never act.
 func (c *Condition) Bind(find func(slot string) (port int, err error)) (*Condition, error) {
+	bound, err := c.bind(find)
+	if err != nil {
+		return nil, err
+	}
+	if unmet := bound.unmet(); unmet != nil {
+		return nil, fmt.Errorf("it can never hold, since %s counts an input that is not connected", unmet)
+	}
+	return bound, nil
+}
+
+func (c *Condition) bind(find func(slot string) (port int, err error)) (_ *Condition, err error) {
+	if c == nil || c.op == "" {
+		return nil, errors.New("a part of it is missing")
+	}
 	bound := *c
-	var err error
 	switch {
 	case c.op == require && c.n < 1:
 		err = fmt.Errorf("%s must ask for at least 1 item", c)
-	case c.left == nil:
+	case c.op == require || c.op == all:
 		bound.port, err = find(c.slot)
-	case c.op == or && c.left.alwaysHolds():
-		err = fmt.Errorf("the left side of an or, %s, always holds, so its right side would never be used", c.left)
 	default:
-		if bound.left, err = c.left.Bind(find); err == nil {
-			bound.right, err = c.right.Bind(find)
+		if bound.left, err = c.left.bind(find); err == nil {
+			bound.right, err = c.right.bind(find)
+		}
+		if err == nil && c.op == or && c.left.alwaysHolds() {
+			err = fmt.Errorf("the left side of an or, %s, always holds, so its right side would never be used", c.left)
 		}
 	}
 	return &bound, err
+}
+
+// unmet returns a Require of an absent port that keeps a bound condition from ever holding, or nil.
+func (c *Condition) unmet() *Condition {
+	switch {
+	case c.op == and:
+		return cmp.Or(c.left.unmet(), c.right.unmet())
+	case c.op == or && c.right.unmet() != nil:
+		return c.left.unmet()
+	case c.op == require && c.port == Absent:
+		return c
+	}
+	return nil
 }
 
 func (c *Condition) alwaysHolds() bool {
