@@ -46,12 +46,22 @@ linters:
           allow: [github.com/frameloom/frameloom/device$]
         flowunit:
           list-mode: lax
-          files: ["${base-path}/flowunit/**", "!$test"]
+          files: ["${base-path}/flowunit/*.go", "!$test"]
           deny: *ours
           allow:
             - github.com/frameloom/frameloom/device$
             - github.com/frameloom/frameloom/internal/metrics
             - github.com/frameloom/frameloom/internal/suggest
+            - github.com/frameloom/frameloom/stream
+        unittest:
+          list-mode: lax
+          files: ["${base-path}/flowunit/unittest/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/frameloom/frameloom/device
+            - github.com/frameloom/frameloom/flowunit$
+            - github.com/frameloom/frameloom/graphs
+            - github.com/frameloom/frameloom/scheduler
             - github.com/frameloom/frameloom/stream
         graphs:
           list-mode: lax
@@ -59,7 +69,7 @@ linters:
           deny: *ours
           allow:
             - github.com/frameloom/frameloom/device$
-            - github.com/frameloom/frameloom/flowunit
+            - github.com/frameloom/frameloom/flowunit$
             - github.com/frameloom/frameloom/internal/suggest
             - github.com/frameloom/frameloom/internal/textfile
             - github.com/frameloom/frameloom/internal/yamltext
@@ -71,7 +81,7 @@ linters:
           allow:
             - github.com/frameloom/frameloom/device$
             - github.com/frameloom/frameloom/device/cpu
-            - github.com/frameloom/frameloom/flowunit
+            - github.com/frameloom/frameloom/flowunit$
             - github.com/frameloom/frameloom/graphs
             - github.com/frameloom/frameloom/internal/metrics
             - github.com/frameloom/frameloom/internal/suggest
@@ -83,6 +93,7 @@ linters:
           deny:
             - {pkg: github.com/frameloom/frameloom$, desc: units do not know the engine}
             - {pkg: github.com/frameloom/frameloom/cmd, desc: units do not know the command line}
+            - {pkg: github.com/frameloom/frameloom/flowunit/unittest, desc: it is for tests}
             - {pkg: github.com/frameloom/frameloom/scheduler, desc: units do not know the engine}
         cgo:
           list-mode: lax

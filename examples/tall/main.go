@@ -31,7 +31,7 @@ func (u *countTall) Process(item flowunit.Item) error {
 	return nil
 }
 
-func init() { flowunit.Register[countTall](flowunit.Spec{Name: "count_tall", Kind: flowunit.Map}) }
+func init() { flowunit.Register[countTall](flowunit.Spec{Name: "count_tall"}) }
 
 func main() {
 	var g graphs.Graph
