@@ -8,4 +8,5 @@ import (
 	_ "github.com/frameloom/frameloom/drivers/inference" // infer
 	_ "github.com/frameloom/frameloom/drivers/sink"      // jsonl, video_file, pictures
 	_ "github.com/frameloom/frameloom/drivers/video"     // video_source, decode, decode_picture
+	_ "github.com/frameloom/frameloom/drivers/web"       // http_request, http_reply
 )
