@@ -1,0 +1,6 @@
+inputs: [frames]
+outputs: [objects]
+nodes:
+  find: {unit: detect}
+edges:
+  - input.frames -> find -> output.objects
