@@ -1,4 +1,4 @@
-# The linters, and the Prometheus server that scrapes the program in tests.
+# The linters, and the servers that tests start: Prometheus and an RTSP server.
 channels:
   - conda-forge
 dependencies:
@@ -6,3 +6,4 @@ dependencies:
   - ruff=0.16
   - mypy=2.3
   - prometheus=2.34
+  - mediamtx=1.17
