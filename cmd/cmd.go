@@ -35,6 +35,7 @@ type app struct {
 	verbose  bool
 	workers  int
 	metrics  string
+	trace    string
 	// began is set once the command line has been understood.
 	began bool
 }
@@ -54,7 +55,7 @@ func Main(args []string) int {
 	flags.StringVar(&a.settings, "settings", "", "settings `file` (default ~/.config/frameloom/settings.yaml)")
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "show only warnings and errors")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of what happens")
-	root.AddCommand(a.detectCommand(), a.runCommand(), checkCommand(), unitsCommand(), a.modelsCommand(), a.newCommand())
+	root.AddCommand(a.detectCommand(), a.runCommand(), checkCommand(), a.graphCommand(), unitsCommand(), schemaCommand(), a.modelsCommand(), a.newCommand())
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
 	return a.status(command, err)

@@ -20,15 +20,21 @@ import (
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 	_ "github.com/frameloom/frameloom/internal/timerslack" // for the whole process
+	"github.com/frameloom/frameloom/internal/trace"
 	"github.com/frameloom/frameloom/scheduler"
 	"github.com/frameloom/frameloom/stream"
 )
 
-const mostWorkers = 1024
+const (
+	mostWorkers = 1024
+	// mostRemembered bounds the errors that are kept, so as not to be shown again.
+	mostRemembered = 4096
+)
 
 func (a *app) addEngineFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&a.workers, "workers", 0, "the cores to use (default all)")
 	flags.StringVar(&a.metrics, "metrics", "", "serve Prometheus metrics at this `address`, such as 127.0.0.1:9420")
+	flags.StringVar(&a.trace, "trace", "", fmt.Sprintf("write a trace for Perfetto to this `file`, of at most %d MiB", trace.Limit>>20))
 }
 
 // execute runs a plan to its end, showing errors as they come, progress, and a summary.
@@ -39,7 +45,19 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 	// Spare processors let sinks and the collector run at once, while every worker is inside a library.
 	workers := cmp.Or(a.workers, runtime.GOMAXPROCS(0))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 2))
-	engine := frameloom.NewEngine(frameloom.Options{Workers: workers, Log: a.log})
+	tally, err := newTally(plan)
+	if err != nil {
+		return err
+	}
+	options := frameloom.Options{Workers: workers, Log: a.log}
+	var tracer *trace.Writer
+	if a.trace != "" {
+		if tracer, err = a.newTrace(plan); err != nil {
+			return err
+		}
+		options.Trace = tracer.Add
+	}
+	engine := frameloom.NewEngine(options)
 	defer engine.Close()
 	a.log.Debug("starting", "workers", workers)
 	if a.metrics != "" {
@@ -48,10 +66,6 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 			return err
 		}
 		defer server.Close()
-	}
-	tally, err := newTally(plan)
-	if err != nil {
-		return err
 	}
 
 	// Until the run has started, there is nothing to close cleanly.
@@ -75,25 +89,33 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 	}
 	tally.began = time.Now()
 
-	interrupted := a.follow(run, tally, signals)
+	signalled := a.follow(run, tally, signals)
 	err = run.Wait()
+	// A signal is how a graph of endless sources is meant to end, and its errors were those of single requests.
+	served := signalled != nil && signalled != syscall.SIGPIPE && tally.onlyEndless
+	interrupted := signalled != nil && !served
 	a.console.setBar("")
 	if !a.quiet {
 		a.console.print(tally.summary(run.Stats(), interrupted))
+	}
+	if tracer != nil {
+		if err := tracer.Close(); err != nil {
+			return err
+		}
 	}
 	switch closing, ok := errors.AsType[*scheduler.NodeError](err); {
 	case ok:
 		return closing
 	case interrupted || errors.Is(err, context.Canceled) || errors.Is(err, syscall.EPIPE):
 		return context.Canceled
-	case err != nil:
+	case err != nil && !served:
 		return errTold
 	}
 	return nil
 }
 
-// follow draws progress until the run is over, and reports whether a signal closed it.
-func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal) (interrupted bool) {
+// follow draws progress until the run is over, and returns the signal that closed it, if any.
+func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal) (why os.Signal) {
 	var tick <-chan time.Time
 	if a.console.terminal && !a.quiet {
 		ticker := time.NewTicker(200 * time.Millisecond)
@@ -103,12 +125,12 @@ func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal)
 	for {
 		select {
 		case <-run.Done():
-			return interrupted
+			return why
 		case <-tick:
 			a.console.setBar(tally.bar(run.Stats()))
-		case why := <-signals:
+		case why = <-signals:
 			signal.Stop(signals) // the next one ends the process
-			if interrupted = true; why != syscall.SIGPIPE {
+			if why != syscall.SIGPIPE {
 				a.log.Info("closing the outputs; press Ctrl-C again to stop at once")
 			}
 			run.Close()
@@ -133,6 +155,9 @@ func (a *app) errorPrinter(nameNodes bool, signals chan<- os.Signal) func(*strea
 			text = fmt.Sprintf("%s: %v", err.Stream, err.Err)
 		}
 		if last[place] != text {
+			if len(last) >= mostRemembered {
+				clear(last)
+			}
 			last[place] = text
 			a.log.Error(text)
 		}

@@ -22,13 +22,13 @@ func (a *app) runCommand() *cobra.Command {
 		Example: "  frameloom run graph.yaml --set source=door.mp4",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			set, err := parseSet(pairs)
+			g, set, err := loadGraph(args[0], pairs)
 			if err != nil {
 				return err
 			}
-			g, err := graphs.Load(args[0])
-			if err != nil {
-				return err
+			if len(g.Inputs) > 0 {
+				return flowunit.Invalid(fmt.Errorf("%s has input ports (%s), which only a host program or another graph can feed; "+
+					"use it as a node, as in {graph: %[1]s}, or give it a source instead", args[0], strings.Join(g.Inputs, ", ")))
 			}
 			plan, err := g.Check(set)
 			if err != nil {
@@ -72,6 +72,15 @@ func checkCommand() *cobra.Command {
 	}
 	command.Flags().StringArrayVar(&pairs, "set", nil, setHelp)
 	return command
+}
+
+func loadGraph(path string, pairs []string) (*graphs.Graph, graphs.Set, error) {
+	set, err := parseSet(pairs)
+	if err != nil {
+		return nil, nil, err
+	}
+	g, err := graphs.Load(path)
+	return g, set, err
 }
 
 func parseSet(pairs []string) (graphs.Set, error) {

@@ -2,15 +2,14 @@ package cmd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/frameloom/frameloom"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/media"
@@ -18,56 +17,69 @@ import (
 	"github.com/frameloom/frameloom/stream"
 )
 
-// tally counts what reaches a graph's sinks, for the progress bar and the summary.
+// mostLabels bounds the classes that are counted, since an endless graph may never run out of new ones.
+const mostLabels = 10000
+
+// tally counts what passes through a graph, for the progress bar and the summary.
 type tally struct {
 	began time.Time
+	// noun is "frame", or "item" in a graph with none.
+	noun string
+	// endless and onlyEndless say that some, and all, of the sources run until they are closed.
+	endless, onlyEndless bool
 
 	mu      sync.Mutex
 	frames  int
 	objects map[string]int // nil if the graph gives none
 	shares  map[*stream.Stream]float64
 	unknown bool // a stream does not say how long it is
+	live    bool // a stream has no end
 }
 
-// newTally watches one sink's input for each source: one that carries objects, if there is any.
 func newTally(plan *graphs.Plan) (*tally, error) {
-	t := &tally{shares: map[*stream.Stream]float64{}}
-	watched := map[*graphs.Step]graphs.Output{}
+	t := &tally{noun: "frame", onlyEndless: true, shares: map[*stream.Stream]float64{}}
 	for _, step := range plan.Steps {
-		for _, link := range step.Links {
-			objects := link.Type() == reflect.TypeFor[*media.Objects]()
-			if _, taken := watched[step.Source]; len(step.Outputs) == 0 && (objects || !taken) {
-				if watched[step.Source] = link.Output; objects {
-					t.objects = map[string]int{}
-				}
-			}
+		if step.Kind == flowunit.Source {
+			t.endless, t.onlyEndless = t.endless || step.Endless, t.onlyEndless && step.Endless
 		}
 	}
-	for _, port := range watched {
-		if err := frameloom.ObservePort(plan, port, frameloom.Observer[any]{Item: t.item, End: t.end}); err != nil {
-			return nil, err
-		}
+	g := findGauges(plan)
+	if len(g.frames) == 0 {
+		t.noun, g.frames = "item", g.items
 	}
-	return t, nil
+	if len(g.objects) > 0 {
+		t.objects = map[string]int{}
+	}
+	return t, errors.Join(watch(plan, g.frames, watcher{item: t.frame, end: t.end}), watch(plan, g.objects, watcher{item: t.found}))
 }
 
-func (t *tally) item(item flowunit.Item, value any) {
+func (t *tally) frame(item flowunit.Item, _ any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.frames++
-	if objects, ok := value.(*media.Objects); ok && t.objects != nil {
-		for _, object := range objects.List {
-			t.objects[object.Label]++
-		}
-	}
+	t.live = t.live || item.Source().Live
 	if meta, ok := item.Source().Meta.(*media.Source); ok && meta.Duration > 0 {
 		t.shares[item.Source()] = min(1, item.Stamp().Time.Seconds()/meta.Duration.Seconds())
-	} else if item.Stamp().Frame > 0 {
+	} else if item.Lineage().Index > 0 {
 		t.unknown = true
 	}
 }
 
-func (t *tally) end(source *stream.Stream, _ error) {
+func (t *tally) found(_ flowunit.Item, value any) {
+	objects, _ := value.(*media.Objects)
+	if objects == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, object := range objects.List {
+		if len(t.objects) < mostLabels || t.objects[object.Label] > 0 {
+			t.objects[object.Label]++
+		}
+	}
+}
+
+func (t *tally) end(source *stream.Stream) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.shares, source)
@@ -77,7 +89,10 @@ func (t *tally) bar(stats scheduler.Stats) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	elapsed, todo := time.Since(t.began), stats.Streams-stats.Skipped
-	text := fmt.Sprintf("%s, %.0f a second", count(t.frames, "frame"), float64(t.frames)/elapsed.Seconds())
+	text := fmt.Sprintf("%s, %.0f a second", count(t.frames, t.noun), float64(t.frames)/elapsed.Seconds())
+	if t.endless || t.live {
+		return fmt.Sprintf("%s; %s open, %d ended", text, count(todo-stats.Finished, "stream"), stats.Finished)
+	}
 	if todo > 1 {
 		text = fmt.Sprintf("%d of %d sources, %s", stats.Finished, todo, text)
 	}
@@ -100,10 +115,13 @@ func (t *tally) bar(stats scheduler.Stats) string {
 
 func (t *tally) summary(stats scheduler.Stats, interrupted bool) string {
 	elapsed := time.Since(t.began).Seconds()
+	streams := count(stats.Finished, "source")
+	if t.endless || t.live {
+		streams = count(stats.Finished, "stream")
+	}
 	var parts []string
 	if t.frames > 0 || stats.Skipped == 0 {
-		parts = append(parts, fmt.Sprintf("%s from %s in %.2f s, %.1f frames/s",
-			count(t.frames, "frame"), count(stats.Finished, "source"), elapsed, float64(t.frames)/elapsed))
+		parts = append(parts, fmt.Sprintf("%s from %s in %.2f s, %.1f %ss/s", count(t.frames, t.noun), streams, elapsed, float64(t.frames)/elapsed, t.noun))
 	}
 	if stats.Skipped > 0 {
 		parts = append(parts, count(stats.Skipped, "source")+" already done")
@@ -119,7 +137,7 @@ func (t *tally) summary(stats scheduler.Stats, interrupted bool) string {
 		lines = append(lines, "objects: "+t.byClass())
 	}
 	if t.frames > 0 {
-		lines = append(lines, "ms a frame: "+t.byNode(stats.Nodes))
+		lines = append(lines, map[string]string{"frame": "ms a frame: ", "item": "ms an item: "}[t.noun]+t.byNode(stats.Nodes))
 	}
 	return strings.Join(lines, "\n")
 }

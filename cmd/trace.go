@@ -1,0 +1,57 @@
+package cmd
+
+import (
+	"errors"
+	"os"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/trace"
+	"github.com/frameloom/frameloom/stream"
+)
+
+// traceClaim is a source with no streams. As a plan's last, it is listed when all
+// the inputs are known and before any sink claims its outputs or anything is written.
+type traceClaim struct {
+	path string
+	node *flowunit.Node
+}
+
+func (c *traceClaim) Open(node *flowunit.Node) error {
+	c.node = node
+	return nil
+}
+
+func (c *traceClaim) List() ([]*stream.Stream, error) {
+	if err := c.node.Files.Claim(c.node.Name, c.path); err != nil {
+		return nil, err
+	}
+	// Another name for an earlier trace could be another output's.
+	c.node.Files.Reads(c.path)
+	info, _ := os.Stat(c.path)
+	for _, standard := range []*os.File{os.Stdout, os.Stderr} {
+		if other, err := standard.Stat(); err == nil && os.SameFile(info, other) {
+			return nil, errors.New(c.path + " is also " + standard.Name())
+		}
+	}
+	return nil, canReplace(c.path, "trace", trace.Mark)
+}
+
+func (*traceClaim) Start(*stream.Stream) (flowunit.Processor, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// newTrace returns the writer of --trace, and has the plan refuse to start if that file is one of its own.
+func (a *app) newTrace(plan *graphs.Plan) (*trace.Writer, error) {
+	if a.trace == "-" {
+		return nil, flowunit.Invalid(errors.New("--trace takes a file, not standard output"))
+	}
+	claim, err := flowunit.Adopt(flowunit.Spec{Name: "trace", Kind: flowunit.Source}, &traceClaim{path: a.trace})
+	if err != nil {
+		return nil, err
+	}
+	step := &graphs.Step{Name: "--trace", Node: "--trace", Role: graphs.Observer, Point: claim.Points()[0]}
+	step.Source, step.Thread = step, graphs.NoThread
+	plan.Steps = append(plan.Steps, step)
+	return trace.New(a.trace, trace.Limit, a.log), nil
+}
