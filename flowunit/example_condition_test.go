@@ -3,7 +3,6 @@ package flowunit_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/frameloom/frameloom"
 	"github.com/frameloom/frameloom/flowunit"
@@ -35,22 +34,22 @@ func Example_condition() {
 
 	plan, err := g.Check(nil)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	ctx := context.Background()
 	engine := frameloom.NewEngine(frameloom.Options{})
 	defer engine.Close()
 	graph, err := engine.Start(ctx, plan, nil)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	run, err := graph.NewRun(ctx, frameloom.RunOptions{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, n := range []int{20, 7, 8} {
 		if err := run.Feed(ctx, "n", n); err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 	}
 	run.Close()

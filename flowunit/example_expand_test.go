@@ -3,7 +3,6 @@ package flowunit_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/frameloom/frameloom"
@@ -50,22 +49,22 @@ func Example_expandAndCollapse() {
 
 	plan, err := g.Check(nil)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	ctx := context.Background()
 	engine := frameloom.NewEngine(frameloom.Options{})
 	defer engine.Close()
 	graph, err := engine.Start(ctx, plan, nil)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	run, err := graph.NewRun(ctx, frameloom.RunOptions{})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, line := range []string{"two people", "", "a red car"} {
 		if err := run.Feed(ctx, "line", line); err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 	}
 	run.Close()

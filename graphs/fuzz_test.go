@@ -2,8 +2,11 @@ package graphs_test
 
 import (
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/frameloom/frameloom/flowunit"
@@ -41,4 +44,39 @@ func FuzzGraph(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+// Random bytes seldom make a graph with a deep shape, so these are grown from random ports.
+func TestRandomGraphsHaveOneVerdictInAnyOrder(t *testing.T) {
+	units := []struct{ name, inputs, outputs string }{
+		{"p", "in", "out"}, {"same", "in", "out"}, {"text", "in", "out"}, {"d", "in", "out"}, {"e", "in", "out"}, {"co", "in", "out"},
+		{"if", "in", "yes no"}, {"same", "in in", "out"}, {"j", "a b", "out"}, {"counts", "a b", "out"}, {"sum", "in in", "out"},
+		{"maybe", "b", "out"}, {"c", "in", "out"}, {"two", "a b tick", "sum"},
+	}
+	random, good := rand.New(rand.NewPCG(1, 2)), 0
+	for range 3000 {
+		outputs, chains := []string{[]string{"live", "input.a"}[random.IntN(2)]}, []string{}
+		for n := range 2 + random.IntN(5) {
+			unit, before := units[random.IntN(len(units))], outputs[max(0, len(outputs)-3):]
+			for input := range strings.FieldsSeq(unit.inputs) {
+				chains = append(chains, fmt.Sprintf("%s -> %s%d.%s", before[random.IntN(len(before))], unit.name, n, input))
+			}
+			for output := range strings.FieldsSeq(unit.outputs) {
+				outputs = append(outputs, fmt.Sprintf("%s%d.%s", unit.name, n, output))
+			}
+		}
+		g := sketch(strings.Join(chains, ";"))
+		first := g.Lint(nil)
+		if first == nil {
+			accepted(t, g)
+			good++
+		}
+		random.Shuffle(len(chains), func(i, j int) { chains[i], chains[j] = chains[j], chains[i] })
+		if second := sketch(strings.Join(chains, ";")).Lint(nil); (first == nil) != (second == nil) {
+			t.Fatalf("%s: got %v, and in another order %v", strings.Join(chains, "; "), second, first)
+		}
+	}
+	if good < 300 {
+		t.Errorf("only %d graphs were accepted", good)
+	}
 }

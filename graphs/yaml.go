@@ -1,8 +1,11 @@
 package graphs
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,7 +48,7 @@ func (d *document) parse(text []byte) ast.Node {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		d.mistakes.add(d.at(syntax.GetToken()), "%s%s", syntax.GetMessage(), unquotedHint(tokens))
+		d.mistakes.add(d.at(syntax.GetToken()), "%s%s", strings.ReplaceAll(syntax.GetMessage(), "\t", `\t`), syntaxHint(text, tokens))
 		return nil
 	} else if err != nil {
 		d.mistakes.add(Pos{File: d.file}, "%v", err)
@@ -70,12 +73,17 @@ func (d *document) parse(text []byte) ast.Node {
 	return docs[0].Body
 }
 
-// unquotedHint explains the commonest syntax error: ${name} inside braces, without quotes.
-func unquotedHint(tokens token.Tokens) string {
+var falseSpace = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
+
+// syntaxHint explains the commonest syntax errors: ${name} inside braces without quotes, and what only looks like spaces.
+func syntaxHint(text []byte, tokens token.Tokens) string {
 	for _, t := range tokens {
 		if t.Type == token.StringType && strings.HasSuffix(t.Value, "$") && t.NextType() == token.MappingStartType {
 			return `; inside { } or [ ], write "${name}" in quotes`
 		}
+	}
+	if at := falseSpace.FindIndex(text); at != nil {
+		return fmt.Sprintf("; line %d has a tab or a no-break space where YAML takes only plain spaces", 1+bytes.Count(text[:at[0]], []byte("\n")))
 	}
 	return ""
 }

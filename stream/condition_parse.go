@@ -11,7 +11,7 @@ import (
 const MaxCondition = 4096
 
 var (
-	conditionToken = regexp.MustCompile(`[\pL\pN\pM_-]+|\S`)
+	conditionToken = regexp.MustCompile(`[\pL\pN\pM_-]+|[^\s\pZ]`)
 	slotName       = regexp.MustCompile(`^[\pL\pN\pM_-]+$`)
 )
 

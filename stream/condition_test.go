@@ -37,7 +37,7 @@ func TestAConditionAndItsTextAgree(t *testing.T) {
 		if got := want.String(); got != text {
 			t.Errorf("got %s, want %s", got, text)
 		}
-		loud := strings.NewReplacer("require(", "Require (", " and ", "\n\tAND ", ", ", ",").Replace(text)
+		loud := strings.NewReplacer("require(", "Require (", " and ", "\n\tAND ", ", ", ",\u00a0").Replace(text)
 		for _, text := range []string{text, "((" + text + "))", loud} {
 			if got, err := stream.ParseCondition(text); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: got %v, %v", text, got, err)
