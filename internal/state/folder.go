@@ -1,0 +1,108 @@
+package state
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/gofrs/flock"
+
+	"github.com/frameloom/frameloom/internal/patherr"
+)
+
+const (
+	lockName, reserveName, serverFolder = "lock", "reserve", "jetstream"
+	// room is more than a change needs, and more than undoing one does.
+	room = 2 * largestRecord
+)
+
+// folder is a private folder that this process alone uses.
+type folder struct {
+	path string
+	lock *flock.Flock
+}
+
+func claim(path string) (*folder, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, patherr.Cause(err)
+	}
+	f := &folder{path, flock.New(filepath.Join(path, lockName), flock.SetPermissions(0o600))}
+	if locked, err := f.lock.TryLock(); err != nil {
+		return nil, patherr.Cause(err)
+	} else if !locked {
+		return nil, errors.New("another Frameloom is using this folder; stop it, or give another folder")
+	}
+	if err := f.makePrivate(); err != nil {
+		return nil, errors.Join(fmt.Errorf("it holds passwords, and cannot be made private: %w", err), f.lock.Close())
+	}
+	return f, nil
+}
+
+// makePrivate leaves the modes of others' files in the folder alone: its own mode shields them.
+func (f *folder) makePrivate() error {
+	if info, err := os.Stat(f.path); err == nil && info.Mode()&fs.ModeSticky != 0 {
+		return errors.New("all users share it; give a folder inside it")
+	}
+	err := os.Chmod(f.path, 0o700)
+	for _, name := range []string{lockName, reserveName, serverFolder} {
+		err = errors.Join(err, filepath.Walk(filepath.Join(f.path, name), func(path string, info fs.FileInfo, err error) error {
+			if err == nil && info.Mode()&fs.ModeSymlink == 0 && info.Mode()&0o077 != 0 {
+				err = os.Chmod(path, info.Mode()&0o700)
+			}
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			return err
+		}))
+	}
+	return err
+}
+
+// reserve proves that there is room for a change, and holds as much again for undoing it.
+// It writes noise, since figures of free space know nothing of quotas, and zeros may be compressed.
+func (f *folder) reserve() error {
+	file, err := os.OpenFile(filepath.Join(f.path, reserveName), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return f.explain(err)
+	}
+	defer file.Close()
+	held, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	keep := min(held, room)
+	if _, err = io.CopyN(file, rand.Reader, 2*room-keep); err == nil {
+		keep, err = room, file.Sync()
+	}
+	return f.explain(errors.Join(err, file.Truncate(keep)))
+}
+
+// release gives up the reserve.
+func (f *folder) release() { _ = os.Remove(filepath.Join(f.path, reserveName)) }
+
+// explain recognises a full disk by its words, which are all that the server passes on.
+func (f *folder) explain(err error) error {
+	for _, cause := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG} {
+		if err != nil && strings.Contains(err.Error(), cause.Error()) {
+			return fmt.Errorf("%w (%w), so nothing was changed; make room for %s and try again", ErrFull, cause, f.path)
+		}
+	}
+	return err
+}
+
+// holdsMessages reports whether a bucket has stored anything, whatever the server makes of it.
+func (f *folder) holdsMessages(bucket string) bool {
+	blocks, _ := fs.Glob(os.DirFS(f.path), serverFolder+"/*/streams/KV_"+bucket+"/msgs/*.blk")
+	for _, block := range blocks {
+		if info, err := os.Stat(filepath.Join(f.path, block)); err == nil && info.Size() > 0 {
+			return true
+		}
+	}
+	return false
+}

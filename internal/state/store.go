@@ -1,0 +1,208 @@
+// Package state keeps what a service must remember, in NATS JetStream.
+//
+// A change that returned nil is on disk. One that returned an error is undone.
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// ErrFull is in the error of a change that the disk had no room for.
+var ErrFull = errors.New("the disk is full")
+
+var errClosed = errors.New("the store is closed")
+
+// patience bounds one call of the store, with its repairs.
+const patience = 30 * time.Second
+
+// host is where JetStream runs.
+type host interface {
+	// bucket returns a bucket, which it creates if there is none.
+	bucket(context.Context, jetstream.KeyValueConfig) (jetstream.KeyValue, error)
+	// admit is asked before every change.
+	admit() error
+	// reset follows a failed write, and returns its cause. Buckets must be asked for again.
+	reset(failure error) error
+	close() error
+}
+
+// Store holds cameras by name. It is safe for concurrent use.
+type Store struct {
+	mu      sync.Mutex
+	host    host               // nil once closed
+	cameras jetstream.KeyValue // nil after a failed write
+	// undo has what a key held before a failed write, which may have reached the disk nevertheless.
+	undo *entry
+}
+
+// entry is a key and its value, which is nil if there is none.
+type entry struct {
+	key   string
+	value []byte
+}
+
+// Open opens the store in a folder, which it creates or makes private, with a server inside this process.
+// It refuses a folder that is in use, or that a newer version has written.
+func Open(dir string, log *slog.Logger) (*Store, error) {
+	server, err := embed(dir, log)
+	if err == nil {
+		s := &Store{host: server}
+		if _, err = s.Cameras(context.Background()); err == nil {
+			return s, nil
+		}
+		err = errors.Join(err, server.close())
+	}
+	return nil, fmt.Errorf("cannot keep state in %s: %w", dir, err)
+}
+
+// Cameras returns all cameras by name.
+func (s *Store) Cameras(ctx context.Context) (map[string]Camera, error) {
+	cameras := map[string]Camera{}
+	err := s.use(ctx, func(ctx context.Context) error {
+		watcher, err := s.cameras.WatchAll(ctx, jetstream.IgnoreDeletes())
+		if err != nil {
+			return err
+		}
+		defer watcher.Stop() //nolint:errcheck // the server drops an idle watcher by itself
+		var unreadable error
+		for stored := range watcher.Updates() {
+			if stored == nil { // the mark after the last
+				return unreadable
+			}
+			name, camera, err := decode(stored.Value())
+			if cameras[name] = camera; err != nil {
+				unreadable = err
+			}
+		}
+		return errors.New("the server did not list all cameras")
+	})
+	if err != nil {
+		return nil, err
+	}
+	return cameras, nil
+}
+
+// Put adds or replaces a camera. With its name it may take 256 KiB.
+func (s *Store) Put(ctx context.Context, name string, camera Camera) error {
+	value, err := encode(name, camera)
+	if err == nil {
+		err = s.change(ctx, entry{keyOf(name), value})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot store the camera: %w", err)
+	}
+	return nil
+}
+
+// Delete removes a camera, if there is one of that name.
+func (s *Store) Delete(ctx context.Context, name string) error {
+	if err := s.change(ctx, entry{key: keyOf(name)}); err != nil {
+		return fmt.Errorf("cannot remove the stored camera: %w", err)
+	}
+	return nil
+}
+
+// Close stops the server and frees the folder.
+func (s *Store) Close() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.host == nil {
+		return nil
+	}
+	if s.undo != nil {
+		err = s.mend()
+	}
+	err, s.host = errors.Join(err, s.host.close()), nil
+	return err
+}
+
+// use calls do on a sound bucket. Once begun it is not cancelled, since the outcome of a write would be unknown.
+func (s *Store) use(ctx context.Context, do func(context.Context) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.host == nil {
+		return errClosed
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := s.mend(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return do(ctx)
+}
+
+func (s *Store) change(ctx context.Context, to entry) error {
+	return s.use(ctx, func(ctx context.Context) error {
+		before, err := s.read(ctx, to.key)
+		if err != nil || string(before) == string(to.value) {
+			return err
+		}
+		if err := s.host.admit(); err != nil {
+			return err
+		}
+		if err = s.write(ctx, to); err != nil {
+			s.undo = &entry{to.key, before}
+			_ = s.mend() // every later call tries again, and reports it
+		}
+		return err
+	})
+}
+
+// mend opens the bucket if need be, and undoes a failed write.
+func (s *Store) mend() (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if s.cameras == nil {
+		config := jetstream.KeyValueConfig{Bucket: bucketName, Storage: jetstream.FileStorage}
+		if s.cameras, err = s.host.bucket(ctx, config); err != nil {
+			s.cameras = nil
+			return s.host.reset(err)
+		}
+	}
+	if s.undo == nil {
+		return nil
+	}
+	now, err := s.read(ctx, s.undo.key)
+	if err == nil && string(now) != string(s.undo.value) {
+		err = s.write(ctx, *s.undo)
+	}
+	if err == nil {
+		s.undo = nil
+	}
+	return err
+}
+
+// read refuses a value that this version does not understand, so that none is ever replaced.
+func (s *Store) read(ctx context.Context, key string) ([]byte, error) {
+	stored, err := s.cameras.Get(ctx, key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	_, _, err = decode(stored.Value())
+	return stored.Value(), err
+}
+
+func (s *Store) write(ctx context.Context, e entry) (err error) {
+	if e.value == nil {
+		err = s.cameras.Delete(ctx, e.key)
+	} else {
+		_, err = s.cameras.Put(ctx, e.key, e.value)
+	}
+	if err != nil {
+		s.cameras = nil
+		return s.host.reset(err)
+	}
+	return nil
+}
