@@ -50,7 +50,7 @@ func TestTheSchemaAcceptsOurGraphs(t *testing.T) {
 	paths, _ := filepath.Glob(filepath.Join(fixture.Root(), "examples/*/*.yaml"))
 	for _, path := range append(paths, "detect.yaml") {
 		// An example with units of its own has a schema of its own.
-		if !exists(filepath.Join(filepath.Dir(path), "main.go")) {
+		if check := u.command("check", path); check.Run() == nil || !strings.Contains(check.stderr.String(), "unknown unit") {
 			texts[path] = string(fixture.Read(t, path))
 		}
 	}

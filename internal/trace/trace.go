@@ -141,7 +141,8 @@ func (w *Writer) slice(span *scheduler.Span, category string, process, id int, s
 	if span.Items > 0 {
 		b = strconv.AppendInt(append(b, `,"frame":`...), span.Frame, 10)
 	}
-	w.pending = append(b, "}}"...)
+	b = append(b, "}}"...)
+	w.pending = b
 }
 
 func appendMicroseconds(b []byte, d time.Duration) []byte {
