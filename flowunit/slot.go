@@ -47,9 +47,7 @@ func (c *Call) newSlot(e *Entry, tuple *stream.Tuple) (s *slot) {
 		s = new(slot)
 	}
 	s.entry, s.header, s.again = e, tuple.Header, tuple.Again
-	for _, b := range tuple.Buffers {
-		s.inputs = append(s.inputs, b)
-	}
+	s.inputs = append(s.inputs, tuple.Buffers...)
 	if tuple.Buffers = tuple.Buffers[:0]; len(tuple.Counts) > 0 {
 		s.counts = append(s.counts, tuple.Counts...)
 	}

@@ -32,14 +32,14 @@ func TestDroppingEdgeKeepsTheNewestAndLeavesGaps(t *testing.T) {
 }
 
 // camera adds a source with an output that asks to drop for live streams. It gives an item every 40 ms.
-func (r *rig) camera(length int) *unit {
+func (r *rig) camera(length int) {
 	u := &struct {
 		unit
 		Out out `live:"drop"`
 	}{}
 	u.outs = []*out{&u.Out}
 	spec := flowunit.Spec{Kind: flowunit.Source, Concurrent: true, Tuning: flowunit.Tuning{Waits: true, Endless: true, Streams: 9}}
-	return r.add("src", spec, u, &u.unit, func(c call) error {
+	r.add("src", spec, u, &u.unit, func(c call) error {
 		time.Sleep(40 * time.Millisecond)
 		return counter(length)(c)
 	})

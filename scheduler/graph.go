@@ -34,6 +34,7 @@ type Graph struct {
 	// Guarded by the engine's mutex:
 	stats                    Stats
 	errors, warnings         []*stream.Error
+	cameras                  []*stream.Stream // those that it had when it was closed
 	watchdog                 *event.Timer
 	active                   int // flows that are not at rest
 	launched, stopping, idle bool
@@ -152,6 +153,7 @@ func (f *failures) err() error {
 func (g *Graph) stopSources(now time.Duration) {
 	g.stopping = true
 	g.active++ // no flow is taken for stuck while they are being stopped
+	g.cameras = g.liveStreams()
 	for _, s := range g.sources {
 		for name := range s.restarts {
 			s.cancelRestart(name)
@@ -181,6 +183,7 @@ func (g *Graph) leave() error {
 	defer e.mu.Unlock()
 	g.watchdog.Stop()
 	delete(e.graphs, g)
+	e.forgetCameras(g.cameras)
 	e.wakeAll()
 	return errors.Join(errs...)
 }

@@ -91,6 +91,21 @@ func (s *source) meter(st *stream.Stream) *metrics.Histogram {
 	return meters.latency.Of(st.Label(s.name()))
 }
 
+// forgetCameras removes the series of a graph's cameras, but for those that another graph has taken over.
+func (e *Engine) forgetCameras(cameras []*stream.Stream) {
+	kept := map[string]bool{}
+	for g := range e.graphs {
+		for _, st := range g.liveStreams() {
+			kept[st.Name] = true
+		}
+	}
+	for _, st := range cameras {
+		if !kept[st.Name] {
+			e.meters.forget(st.Name)
+		}
+	}
+}
+
 // forget removes the series of a camera.
 func (m meters) forget(camera string) {
 	m.latency.Delete(camera)

@@ -70,6 +70,46 @@ func TestLiveStreamStartsAgainAfterABackOff(t *testing.T) {
 	})
 }
 
+func TestCamerasHaveSeriesUntilTheyAreGone(t *testing.T) {
+	inRig(t, 2, func(r *rig) {
+		start := func(names ...string) *scheduler.Graph {
+			r.camera(endless)
+			r.sink("out", mapKind, func(c call) error {
+				flowunit.Gauge{Name: "seen", Help: "Seen.", Labels: []string{"kind"}}.Set(c.Item, 1, "any")
+				flowunit.Counter{Name: "calls_total", Help: "Calls."}.Add(c.Item, 1)
+				return nil
+			})
+			graph := r.start("src -> out")
+			for _, name := range names {
+				equal(r, "added", graph.AddStream("src", &stream.Stream{Name: name, Live: true}), nil)
+			}
+			time.Sleep(50 * time.Millisecond)
+			return graph
+		}
+		old := start("removed", "kept", "left behind")
+		equal(r, "series", r.metric("seen"), 3)
+		equal(r, "removed", old.RemoveStream(r.t.Context(), "src", "removed"), nil)
+		equal(r, "series", r.metric("seen"), 2)
+		current := start("kept")
+		old.Close()
+		r.finish(old)
+		equal(r, "series", r.metric("seen"), 1)
+		equal(r, "a sample for each call", r.metric("frame_latency_seconds"), r.metric("calls_total"))
+		equal(r, "live streams", current.LiveStreams()[0].Name, "kept")
+	})
+}
+
+func TestCallThatHangsBehindADroppingEdgeIsNoticed(t *testing.T) {
+	inRig(t, 2, func(r *rig) {
+		r.camera(endless)
+		r.sink("out", waiting, gated(nil, collect))
+		graph := r.start("src -> out")
+		equal(r, "added", graph.AddStream("src", &stream.Stream{Name: "cam", Live: true}), nil)
+		time.Sleep(9 * time.Second)
+		equal(r, "stuck", fmt.Sprint(graph.Stuck(10*time.Second), graph.Stuck(8*time.Second)), "[] [cam: stuck: its call has not returned (node out)]")
+	})
+}
+
 func TestGraphThatMakesNoProgressSaysWhy(t *testing.T) {
 	inRig(t, 2, func(r *rig) {
 		r.options.Log = slog.New(slog.NewTextHandler(writerFunc(r.note), nil))

@@ -125,9 +125,16 @@ func (s *source) remove(name string, now time.Duration) chan struct{} {
 }
 
 // LiveStreams returns those of all sources, by name. One that waits to start again after a failure is among them.
-func (g *Graph) LiveStreams() (live []*stream.Stream) {
+func (g *Graph) LiveStreams() []*stream.Stream {
 	g.engine.mu.Lock()
 	defer g.engine.mu.Unlock()
+	return g.liveStreams()
+}
+
+func (g *Graph) liveStreams() (live []*stream.Stream) {
+	if !g.launched {
+		return nil
+	}
 	for _, s := range g.sources {
 		for _, st := range s.names {
 			if st.Live {
