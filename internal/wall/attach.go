@@ -1,0 +1,114 @@
+package wall
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/media"
+)
+
+var (
+	frameType   = reflect.TypeFor[*media.Frame]()
+	objectsType = reflect.TypeFor[*media.Objects]()
+)
+
+// Attach has the wall watch a plan that has not started. For each source it shows the last objects
+// that can be matched with the frames that they were found in, or else the first frames alone.
+func (w *Wall) Attach(plan *graphs.Plan) error {
+	for _, source := range slices.Clone(plan.Steps) {
+		if source.Source == source && source.Role == graphs.Written {
+			if err := w.attach(plan, source); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Wall) attach(plan *graphs.Plan, source *graphs.Step) error {
+	frames, objects := outputs(plan, source, frameType), outputs(plan, source, objectsType)
+	// Analysed frames are counted where they first have objects, before anything can filter them out.
+	if counted := slices.Concat(objects, frames); len(counted) > 0 {
+		if err := observe(plan, &counter{wall: w}, counted[0]); err != nil {
+			return err
+		}
+	}
+	for _, found := range slices.Backward(objects) {
+		if in, ok := foundIn(found); ok && matches(in, found) {
+			if err := observe(plan, &reporter{wall: w}, found); err != nil {
+				return err
+			}
+			return observe(plan, &boxedTap{tap: tap{wall: w}}, in, found)
+		}
+	}
+	if len(objects) > 0 {
+		if err := observe(plan, &reporter{wall: w}, objects[len(objects)-1]); err != nil {
+			return err
+		}
+	}
+	if len(frames) > 0 {
+		return observe(plan, &plainTap{tap: tap{wall: w}}, frames[0])
+	}
+	return nil
+}
+
+// outputs returns those that carry a type for a source's whole frames, producers first.
+// A condition's are left out, since each has only some of the frames.
+func outputs(plan *graphs.Plan, source *graphs.Step, carried reflect.Type) (list []graphs.Output) {
+	for _, step := range plan.Steps {
+		for i := range step.Outputs {
+			output := graphs.Output{From: step, Port: i}
+			if step.Source != source || step.Kind == flowunit.Condition || output.Type() != carried {
+				continue
+			}
+			if watcher, err := trial(&counter{}, output); err == nil && watcher.Depth == 0 {
+				list = append(list, output)
+			}
+		}
+	}
+	return list
+}
+
+// foundIn returns the frames that the boxes of some objects refer to: the nearest before the node that made them.
+func foundIn(objects graphs.Output) (graphs.Output, bool) {
+	takes := func(step *graphs.Step, t reflect.Type) int {
+		return slices.IndexFunc(step.Links, func(link graphs.Link) bool { return link.Type() == t })
+	}
+	step := objects.From
+	for i := takes(step, objectsType); i >= 0; i = takes(step, objectsType) {
+		step = step.Links[i].From
+	}
+	for ; len(step.Links) > 0; step = step.Links[0].From {
+		if i := takes(step, frameType); i >= 0 && step.Depth == 0 {
+			return step.Links[i].Output, true
+		}
+	}
+	return graphs.Output{}, false
+}
+
+func matches(frames, objects graphs.Output) bool {
+	_, err := trial(&boxedTap{}, frames, objects)
+	return err == nil
+}
+
+func trial(unit any, outputs ...graphs.Output) (*graphs.Step, error) {
+	sink, err := adopt(unit)
+	if err != nil {
+		return nil, err
+	}
+	return graphs.Watcher(sink, outputs...)
+}
+
+func observe(plan *graphs.Plan, unit any, outputs ...graphs.Output) error {
+	step, err := trial(unit, outputs...)
+	if err == nil {
+		plan.Steps = append(plan.Steps, step)
+	}
+	return err
+}
+
+func adopt(unit any) (*flowunit.Instance, error) {
+	return flowunit.Adopt(flowunit.Spec{Name: "wall"}, unit)
+}
