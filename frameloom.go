@@ -70,7 +70,7 @@ func ObservePort[T any](plan *graphs.Plan, port graphs.Output, observer Observer
 	if err != nil {
 		return err
 	}
-	return plan.Observe(port, sink)
+	return plan.Observe(sink, port)
 }
 
 type observing[T any] struct {

@@ -64,7 +64,7 @@ func watch(plan *graphs.Plan, outputs map[*graphs.Step]graphs.Output, like watch
 	for _, output := range outputs {
 		sink, err := flowunit.Adopt(flowunit.Spec{Name: "observer", Kind: flowunit.Stream}, new(like))
 		if err == nil {
-			err = plan.Observe(output, sink)
+			err = plan.Observe(sink, output)
 		}
 		if err != nil {
 			return err

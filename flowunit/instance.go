@@ -21,6 +21,7 @@ type Instance struct {
 	Unit any
 
 	value reflect.Value
+	given map[string]string
 	node  *Node
 }
 
@@ -47,8 +48,15 @@ func (in *Instance) Set(name string, texts []Text, list bool) error {
 	if err := option.set(in.value, texts, list); err != nil {
 		return fmt.Errorf("%s %w", name, err)
 	}
+	if in.given == nil {
+		in.given = map[string]string{}
+	}
+	in.given[name] = option.text(in.value)
 	return nil
 }
+
+// Given returns the value that Set last gave an option, as one text that means the same.
+func (in *Instance) Given(name string) string { return in.given[name] }
 
 // CheckPerStream says why a stream cannot have a text as its own value of an option.
 func (in *Instance) CheckPerStream(name, text string) error {

@@ -109,6 +109,25 @@ func (o *Option) set(unit reflect.Value, texts []Text, list bool) error {
 	return o.assign(unit.Elem().FieldByIndex(o.field), texts, list)
 }
 
+// text gives a unit's value of the option, with commas if it is a list.
+func (o *Option) text(unit reflect.Value) string {
+	field := unit.Elem().FieldByIndex(o.field)
+	if field.Kind() != reflect.Slice {
+		return fmt.Sprint(field)
+	}
+	parts := make([]string, field.Len())
+	for i := range parts {
+		parts[i] = fmt.Sprint(field.Index(i))
+	}
+	return strings.Join(parts, ",")
+}
+
+// Locates reports whether the option may name a file.
+func (o *Option) Locates() bool {
+	locator := reflect.TypeFor[Locator]()
+	return o.Type.Implements(locator) || o.Type.Kind() == reflect.Slice && o.Type.Elem().Implements(locator)
+}
+
 func (o *Option) assign(field reflect.Value, texts []Text, list bool) error {
 	if field.Kind() != reflect.Slice {
 		if list || len(texts) != 1 {
@@ -117,7 +136,7 @@ func (o *Option) assign(field reflect.Value, texts []Text, list bool) error {
 		return o.parse(field, texts[0])
 	}
 	// One text stands for a list with commas, unless a comma may be part of a file's name.
-	if !list && len(texts) == 1 && !o.Type.Elem().Implements(reflect.TypeFor[Locator]()) {
+	if !list && len(texts) == 1 && !o.Locates() {
 		whole := texts[0].Value
 		texts = nil
 		for part := range strings.SplitSeq(whole, ",") {

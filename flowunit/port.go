@@ -2,6 +2,7 @@ package flowunit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -100,6 +101,12 @@ func (d *Definition) addPort(field reflect.StructField, kind portField) error {
 		Name: cmp.Or(tag.Get("port"), strings.ToLower(field.Name)), Type: payload, Device: device.Kind(tag.Get("device")),
 		Optional: tag.Get("optional") == "true", Like: tag.Get("like"), Branch: tag.Get("branch"), Entry: tag.Get("entry"),
 		Many: many, field: field.Index,
+	}
+	if optional := tag.Get("optional"); optional != "" && (optional != "true" || !input) {
+		return errors.New(`the tag optional takes "true", on an input`)
+	}
+	if kind := port.Device; kind != "" && kind != AnyDevice && kind != device.CPU && !slices.Contains(d.Devices, kind) {
+		return fmt.Errorf(`the tag device takes "any", "cpu" or one of the unit's devices, not %q`, kind)
 	}
 	if live, ok := tag.Lookup("live"); ok {
 		verb, limit, _ := strings.Cut(live, ",")

@@ -28,6 +28,7 @@ type checker struct {
 	mistakes  Mistakes
 	steps     []*Step
 	files     map[string]*Graph // those that nodes stand for
+	camera    map[string]string // one camera's values, which may bring in no further file
 	budget    int               // bytes that values may still expand to
 	shortcuts map[Output]Output // see origin
 	omitted   int               // nodes that were too wrong, or too little known, to place
@@ -43,8 +44,13 @@ func (c *checker) count(total *int, n, limit int) bool {
 	return !c.tooLarge
 }
 
-func (g *Graph) check(set Set, lint bool) (*Plan, error) {
-	c := &checker{lint: lint, budget: maxExpanded, files: map[string]*Graph{}, shortcuts: map[Output]Output{}}
+func newChecker(lint bool) *checker {
+	return &checker{lint: lint, budget: maxExpanded, files: map[string]*Graph{}, shortcuts: map[Output]Output{}}
+}
+
+func (g *Graph) check(set Set, lint bool) (*Plan, error) { return newChecker(lint).check(g, set) }
+
+func (c *checker) check(g *Graph, set Set) (*Plan, error) {
 	if len(g.Nodes) == 0 && len(g.mistakes) == 0 {
 		c.mistakes.add(g.pos, "the graph has no nodes")
 	}
@@ -52,7 +58,7 @@ func (g *Graph) check(set Set, lint bool) (*Plan, error) {
 	if file, err := os.Stat(g.pos.File); err == nil {
 		top.within = []fs.FileInfo{file}
 	}
-	plan := &Plan{Files: []string{g.pos.File}, Sketchy: lint, nodes: top.nodes, outputNames: g.Outputs}
+	plan := &Plan{Files: []string{g.pos.File}, Sketchy: c.lint, origins: origins{g, set, c.files}, nodes: top.nodes, outputNames: g.Outputs}
 	top.placeHostPorts(g, plan)
 	top.place(g)
 	if c.tooLarge { // the other mistakes come of giving up

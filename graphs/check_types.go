@@ -9,6 +9,9 @@ import (
 
 // like returns the edge of the input whose type this output takes.
 func (o Output) like() (link *Link, optional bool) {
+	if o.From == nil {
+		return nil, false
+	}
 	if name := o.From.Outputs[o.Port].Like; name != "" {
 		if i := slices.IndexFunc(o.From.Inputs, func(p flowunit.Port) bool { return p.Name == name }); i >= 0 {
 			return &o.From.Links[i], o.From.Inputs[i].Optional
@@ -66,7 +69,15 @@ func (c *checker) checkTypes(sorted []*Step) {
 	for _, step := range sorted {
 		fit := true
 		for i, link := range step.Links {
-			if port := step.Inputs[i]; known[link.Output] && !port.Accepts(link.Type()) {
+			if !known[link.Output] {
+				continue
+			}
+			if source, optional := link.like(); optional && !source.connected {
+				if port := link.From.Outputs[link.Port]; slices.ContainsFunc(link.From.Links, func(l Link) bool { return l.connected }) {
+					c.mistakes.add(link.pos, "%s.%s passes on the input %s.%s, but nothing is connected to that", link.From.Node, port.Name, link.From.Node, port.Like)
+				}
+				fit = false
+			} else if port := step.Inputs[i]; !port.Accepts(link.Type()) {
 				c.mistakes.add(link.pos, "the ports have different types: %s gives %s (%s), but %s takes %s (%s)",
 					link.From.Name, link.From.Outputs[link.Port].Name, link.Type(), step.Name, port.Name, port.Type)
 				fit = false

@@ -60,6 +60,9 @@ func (c *checker) bindSet(g *Graph, set Set) *params {
 	for name, value := range set {
 		given[name] = literal(value, "")
 	}
+	for name, text := range c.camera {
+		given[name] = literal(ValueOf(text), g.Dir)
+	}
 	p := c.bind(g, given, func(param Param) {
 		if !c.lint {
 			c.mistakes.add(cmp.Or(param.pos, g.pos), "the parameter %q has no default; give it a value, as in --set %s=...", param.Name, param.Name)

@@ -138,6 +138,10 @@ func (s *scope) include(node *Node, name string, at Pos) (*Graph, fs.FileInfo) {
 		path = resolved
 	}
 	switch {
+	case s.camera != nil && s.files[path] == nil:
+		s.mistakes.add(at, "node %s would stand for another graph file, but the graph is the same for all cameras", name)
+	case s.camera != nil:
+		return s.files[path], file
 	case err != nil:
 		s.mistakes.add(at, "node %s: %s: %v", name, path, errors.Unwrap(err))
 	case !file.Mode().IsRegular(): // reading a pipe might never end

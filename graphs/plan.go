@@ -23,6 +23,7 @@ type Plan struct {
 	Sketchy bool
 
 	nodes       map[string]*placed
+	origins     origins
 	outputNames []string
 	exit        *Step
 }
@@ -146,12 +147,13 @@ func Watcher(sink *flowunit.Instance, outputs ...Output) (*Step, error) {
 	return step, nil
 }
 
-// Observe adds a sink with one input that watches an output.
-func (p *Plan) Observe(output Output, sink *flowunit.Instance) error {
-	step, err := Watcher(sink, output)
+// Observe adds a sink that watches some outputs, matched, with an input for each.
+func (p *Plan) Observe(sink *flowunit.Instance, outputs ...Output) error {
+	step, err := Watcher(sink, outputs...)
 	if err == nil {
 		p.Steps = append(p.Steps, step)
 		p.prioritise()
+		p.groupDrops()
 	}
 	return err
 }

@@ -86,7 +86,7 @@ func TestTypesThatFollowFromEdges(t *testing.T) {
 		"src -> text -> same1 -> same2 -> p -> out":         "same2 gives out (string), but p takes in (int)",
 		"src -> if.yes -> text -> p; if.no -> p":            "text gives out (string), but p takes in (int)",
 		"src -> if.yes -> same -> p; if.no -> text -> same": "same gives out (interface {}), but p takes in (int)",
-		"src -> maybe.a -> p":                               "maybe gives out (interface {}), but p takes in (int)",
+		"src -> maybe.a -> p":                               "maybe.out passes on the input maybe.b, but nothing is connected to that",
 		"input.a -> p; input.a -> both.s":                   "input gives a (int), but both takes s (string)",
 	} {
 		t.Run(chains, func(t *testing.T) { inAnyOrder(t, chains, want) })

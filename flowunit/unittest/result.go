@@ -103,7 +103,7 @@ func observe(plan *graphs.Plan, output graphs.Output, spec flowunit.Spec, unit a
 	if err != nil {
 		return err
 	}
-	return plan.Observe(output, sink)
+	return plan.Observe(sink, output)
 }
 
 // collector keeps what leaves one output.
