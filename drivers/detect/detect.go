@@ -14,6 +14,7 @@ import (
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/media"
+	"github.com/frameloom/frameloom/stream"
 )
 
 func init() {
@@ -49,8 +50,8 @@ func (o *ModelOptions) Validate() error {
 // BoxOptions say which objects are reported, and by what names.
 type BoxOptions struct {
 	Labels  flowunit.Path `option:"labels" settings:"-" help:"A file of class names, one a line, to use instead of the model's."`
-	Conf    float64       `option:"conf" default:"0.3" min:"0" max:"1" help:"The least score of an object."`
-	Classes []string      `option:"classes" settings:"-" help:"The classes to report. The default is all."`
+	Conf    float64       `option:"conf" default:"0.3" min:"0" max:"1" per_stream:"true" help:"The least score of an object."`
+	Classes []string      `option:"classes" settings:"-" per_stream:"true" help:"The classes to report. The default is all."`
 }
 
 type composite struct {
@@ -87,7 +88,7 @@ func (u *input) Open(node *flowunit.Node) (err error) {
 
 func (u *input) Process(item flowunit.Item) error {
 	frame := u.Frames.Get(item)
-	tensors, err := u.detector.input(frame, u.detector.choose(frame))
+	tensors, err := u.detector.input(frame, u.detector.choose(frame, item.Source().Live))
 	if err == nil {
 		u.Tensors.Put(item, tensors)
 	}
@@ -101,12 +102,14 @@ type boxes struct {
 	ModelOptions
 	BoxOptions
 
+	node     *flowunit.Node
 	detector *detector
 	names    names
 	wanted   map[int]bool // nil for all classes
 }
 
 func (u *boxes) Open(node *flowunit.Node) (err error) {
+	u.node = node
 	if u.detector, err = shareDetector(node, u.ModelOptions); err != nil {
 		return err
 	}
@@ -122,14 +125,32 @@ func (u *boxes) Open(node *flowunit.Node) (err error) {
 	return flowunit.Invalid(err)
 }
 
+// choice returns a stream's least score and wanted classes. Nothing is kept, since a map is not told that a stream has ended.
+func (u *boxes) choice(st *stream.Stream) (conf float64, wanted map[int]bool, err error) {
+	if len(st.Options[u.node.Name]) == 0 {
+		return u.Conf, u.wanted, nil
+	}
+	wanted, err = u.names.find(flowunit.PerStream(u.node, st, &u.Classes), u.detector.profile.classes)
+	return flowunit.PerStream(u.node, st, &u.Conf), wanted, err
+}
+
+func (u *boxes) CheckStream(st *stream.Stream) error {
+	_, _, err := u.choice(st)
+	return err
+}
+
 func (u *boxes) Process(item flowunit.Item) error {
+	conf, wanted, err := u.choice(item.Source())
+	if err != nil {
+		return flowunit.Fatal(err)
+	}
 	frame, outputs := u.Frames.Get(item), u.Tensors.Get(item)
-	found, err := u.detector.objects(outputs, frame, float32(u.Conf))
+	found, err := u.detector.objects(outputs, frame, float32(conf))
 	if err != nil {
 		return err
 	}
-	u.detector.try(frame, outputs)
-	found = slices.DeleteFunc(found, func(o media.Object) bool { return u.wanted != nil && !u.wanted[o.Class] })
+	u.detector.try(frame, outputs, item.Source().Live)
+	found = slices.DeleteFunc(found, func(o media.Object) bool { return wanted != nil && !wanted[o.Class] })
 	for i := range found {
 		found[i].Label = u.names.of(found[i].Class)
 	}

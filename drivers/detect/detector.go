@@ -24,7 +24,8 @@ type detector struct {
 	log     *slog.Logger
 
 	mu       sync.Mutex
-	contests map[goimage.Point]*contest // by fitted size
+	contests map[goimage.Point]*contest // by fitted size, of which there are five at most
+	loading  sync.WaitGroup
 }
 
 func shareDetector(node *flowunit.Node, options ModelOptions) (*detector, error) {
@@ -58,6 +59,7 @@ func newDetector(model *inference.Model, options ModelOptions, host device.Devic
 
 // Close saves the comparisons that have not reached a verdict, for the next run to go on with.
 func (d *detector) Close() error {
+	d.loading.Wait()
 	for _, c := range d.contests {
 		if t := c.current(); t != nil && t.unsaved {
 			d.save(t)

@@ -103,8 +103,29 @@ func (d *detector) contestFor(frame *media.Frame) *contest {
 	return c
 }
 
+// ready reports whether a trial's route is loaded, and else has that done in the background. Compiling takes up to
+// seconds, and live frames that waited for it would hold the workers of all cameras. Hold the contest's lock.
+func (d *detector) ready(t *trial) bool {
+	if t.loaded == nil {
+		t.loaded = make(chan struct{})
+		race := t.mustRace && t.Faster == nil
+		d.loading.Go(func() {
+			defer close(t.loaded)
+			if d.model.Load(t.route.variant) == nil && race { // a failure is remembered, and met at first use
+				_ = d.model.Load(d.rival(t.route).variant)
+			}
+		})
+	}
+	select {
+	case <-t.loaded:
+		return true
+	default:
+		return false
+	}
+}
+
 // choose returns the route that a frame takes.
-func (d *detector) choose(frame *media.Frame) route {
+func (d *detector) choose(frame *media.Frame, live bool) route {
 	if d.Exact {
 		return exactRoute
 	}
@@ -112,6 +133,9 @@ func (d *detector) choose(frame *media.Frame) route {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for t := c.current(); t != nil && t.standing() == Passed; t = c.current() {
+		if live && !d.ready(t) {
+			break
+		}
 		err := d.model.Load(t.route.variant)
 		if err == nil {
 			return t.route
@@ -123,7 +147,7 @@ func (d *detector) choose(frame *media.Frame) route {
 }
 
 // try compares the shortcut on trial, if there is one, with the exact path's outputs for a frame.
-func (d *detector) try(frame *media.Frame, outputs *media.Tensors) {
+func (d *detector) try(frame *media.Frame, outputs *media.Tensors, live bool) {
 	if d.Exact || outputs.Note.(*note).route != exactRoute {
 		return
 	}
@@ -135,7 +159,7 @@ func (d *detector) try(frame *media.Frame, outputs *media.Tensors) {
 	hash := fnv.New32a()
 	_, _ = fmt.Fprint(hash, exact)
 	c := d.contestFor(frame)
-	t, race := c.enter(hash.Sum32())
+	t, race := d.enter(c, hash.Sum32(), live)
 	if t == nil {
 		return
 	}
@@ -177,11 +201,15 @@ func (d *detector) record(t *trial, frame uint32, exact, fast []media.Object, er
 }
 
 // enter returns the trial that a frame is evidence for, if any, and whether the caller is to measure its speed.
-func (c *contest) enter(frame uint32) (t *trial, race bool) {
+func (d *detector) enter(c *contest, frame uint32, live bool) (t *trial, race bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.seen++
 	if t = c.current(); t == nil || t.standing() != Undecided || c.seen < firstTrial || c.racing || slices.Contains(t.Frames, frame) {
+		return nil, false
+	}
+	// Cameras lend one worker at a time to a comparison.
+	if live && (t.comparing > 0 || !d.ready(t)) {
 		return nil, false
 	}
 	c.racing = t.mustRace && t.Faster == nil
@@ -189,10 +217,12 @@ func (c *contest) enter(frame uint32) (t *trial, race bool) {
 	return t, c.racing
 }
 
+func (d *detector) rival(r route) route { return d.route(inference.Exact, r.fitted) }
+
 // race reports whether a route on OpenVINO is faster than ONNX Runtime with the same input.
 // Which is, differs between CPUs and models.
 func (d *detector) race(frame *media.Frame, r route) bool {
-	routes := []route{r, d.route(inference.Exact, r.fitted)}
+	routes := []route{r, d.rival(r)}
 	least := []time.Duration{math.MaxInt64, math.MaxInt64}
 	for round, began := 0, time.Now(); round < 2 || round < 6 && time.Since(began) < time.Second; round++ {
 		for i, r := range routes {

@@ -28,6 +28,8 @@ type trial struct {
 	mustRace  bool // it is used only if it is the faster engine
 	unsaved   bool
 	comparing int // frames in flight
+	// loaded is closed once the route has been loaded in the background, well or not.
+	loaded chan struct{}
 }
 
 // trialKey is everything that a verdict depends on.

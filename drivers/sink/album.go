@@ -7,9 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
-	"weak"
 
 	"github.com/frameloom/frameloom/stream"
 )
@@ -19,10 +17,8 @@ import (
 type album struct {
 	dir, ending string
 
-	mu sync.Mutex
-	// A map sink is not told that a stream has ended, and must not keep it alive.
-	stems  map[weak.Pointer[stream.Stream]]string
-	taken  takenNames
+	// stems and inputs are those of the listed streams, and do not change after plan.
+	stems  map[*stream.Stream]string
 	inputs map[fileID]bool
 }
 
@@ -35,17 +31,19 @@ func identify(path string) (fileID, bool) {
 }
 
 func newAlbum(dir, ending string) *album {
-	return &album{dir: dir, ending: ending, stems: map[weak.Pointer[stream.Stream]]string{}, taken: takenNames{}, inputs: map[fileID]bool{}}
+	return &album{dir: dir, ending: ending, stems: map[*stream.Stream]string{}, inputs: map[fileID]bool{}}
 }
 
 // plan names the listed streams. It returns a pattern that stands for the pictures of each, and the files that match one.
 func (a *album) plan(streams []*stream.Stream) (patterns, existing []string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	stems := map[string]bool{}
 	var dirs []string
 	for i, name := range outputNames(streams, a.ending) {
-		prefix := filepath.Join(a.dir, a.enter(streams[i], name)+"-")
+		if id, ok := identify(pathOf(streams[i])); ok {
+			a.inputs[id] = true
+		}
+		a.stems[streams[i]] = name
+		prefix := filepath.Join(a.dir, name+"-")
 		patterns, dirs, stems[prefix] = append(patterns, prefix+"*"+a.ending), append(dirs, filepath.Dir(prefix)), true
 	}
 	picture := regexp.MustCompile(`^\d{6,}(_\d+)*` + regexp.QuoteMeta(a.ending) + `$`)
@@ -62,34 +60,17 @@ func (a *album) plan(streams []*stream.Stream) (patterns, existing []string) {
 	return patterns, existing
 }
 
-func (a *album) enter(st *stream.Stream, name string) string {
-	if id, ok := identify(pathOf(st)); ok {
-		a.inputs[id] = true
-	}
-	stem := a.taken.take(name)
-	a.stems[weak.Make(st)] = stem
-	return stem
-}
-
-// path returns the file of an item. A stream that was not listed is named when it is first seen.
-func (a *album) path(place stream.Lineage, frame int64) string {
+// suffix returns what follows the stem in the name of an item's picture.
+func (a *album) suffix(place stream.Lineage, frame int64) string {
 	indices := ""
 	for ; place.Stream.Parent.Stream != nil; place = place.Stream.Parent {
 		indices = fmt.Sprintf("_%d%s", place.Index, indices)
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	stem, ok := a.stems[weak.Make(place.Stream)]
-	if !ok {
-		stem = a.enter(place.Stream, outputNames([]*stream.Stream{place.Stream}, a.ending)[0])
-	}
-	return filepath.Join(a.dir, fmt.Sprintf("%s-%06d%s%s", stem, frame, indices, a.ending))
+	return fmt.Sprintf("-%06d%s%s", frame, indices, a.ending)
 }
 
-// isInput reports whether a file is that of a stream seen so far, under any name.
+// isInput reports whether a file is that of a listed stream, under any name.
 func (a *album) isInput(path string) bool {
 	id, ok := identify(path)
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	return ok && a.inputs[id]
 }

@@ -69,14 +69,19 @@ func TestSinksInsideAnExpandKeepOneFileForASource(t *testing.T) {
 }
 
 func TestAFailedPartLeavesTheFilesUnpublished(t *testing.T) {
-	inFolderWith(t, "a.mp4")
-	got := videotest.Runner{}.Run(t, videotest.Plan(t, inExpand(func(crop *media.Frame) (*media.Frame, error) {
-		if crop.Width == 1 {
-			return nil, errors.New("too thin")
-		}
-		return crop, nil
-	}, "a.mp4")))
-	if files := outputs(t); len(got.Errors) != 1 || files != "a-000001_0.png a-000002_0.png a-000004_0.png a.part.jsonl a.part.mp4" {
-		t.Errorf("the files are %s, and the errors %v", files, got.Errors)
+	thin := errors.New("too thin")
+	for name, failure := range map[string]error{"alone": thin, "with its sub-stream": flowunit.Fatal(thin)} {
+		t.Run(name, func(t *testing.T) {
+			inFolderWith(t, "a.mp4")
+			got := videotest.Runner{}.Run(t, videotest.Plan(t, inExpand(func(crop *media.Frame) (*media.Frame, error) {
+				if crop.Width == 1 {
+					return nil, failure
+				}
+				return crop, nil
+			}, "a.mp4")))
+			if files := outputs(t); len(got.Errors) != 1 || files != "a-000001_0.png a-000002_0.png a-000004_0.png a.part.jsonl a.part.mp4" {
+				t.Errorf("the files are %s, and the errors %v", files, got.Errors)
+			}
+		})
 	}
 }

@@ -2,12 +2,12 @@ package sink
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/stream"
@@ -20,7 +20,10 @@ type folder struct {
 	journal journal
 	// settings are the sink's own options that decide what it writes.
 	settings string
-	outputs  map[*stream.Stream]planned
+	// outputs has the listed streams that are not live, and pending counts those that are still to be written.
+	outputs   map[*stream.Stream]planned
+	pending   atomic.Int64
+	openEnded bool
 	// ran tells a run from one that was refused, which must leave an interrupted job as it is.
 	ran atomic.Bool
 }
@@ -38,6 +41,9 @@ func (f *folder) part(name string) string  { return filepath.Join(f.path, name+p
 func (f *folder) plan(plan flowunit.Plan) (have []*stream.Stream, err error) {
 	if err := canMakeFolder(f.path); err != nil {
 		return nil, cannotWrite(f.path, err)
+	}
+	if f.openEnded, plan.Streams = openEnded(plan), finite(plan); f.openEnded && len(plan.Streams) == 0 {
+		return nil, nil
 	}
 	if err := f.journal.load(); err != nil {
 		return nil, cannotWrite(f.path, err)
@@ -74,7 +80,22 @@ func (f *folder) plan(plan flowunit.Plan) (have []*stream.Stream, err error) {
 		return nil, fmt.Errorf("%s exists%s, but not as the result of this input with these settings; %s", inTheWay[0], more, howToReplace)
 	}
 	f.ran.Store(len(have) == len(plan.Streams)) // then no stream may ever start
+	if f.pending.Store(int64(len(plan.Streams) - len(have))); f.openEnded && f.pending.Load() == 0 {
+		return have, f.journal.close(false)
+	}
 	return have, nil
+}
+
+// end unlocks the folder after the last listed file of a run that goes on, so that it can be reloaded.
+func (f *folder) end(st *stream.Stream) error {
+	if _, listed := f.outputs[st]; listed && f.pending.Add(-1) == 0 && f.openEnded {
+		return f.closeJournal()
+	}
+	return nil
+}
+
+func (f *folder) closeJournal() error {
+	return f.journal.close(f.ran.Load() && f.node.Closing.Err() == nil)
 }
 
 // recipeOf tells an input by its place, size and time of change. It returns false for one that does not exist.
@@ -90,8 +111,11 @@ func recipeOf(st *stream.Stream, settings string) (string, bool) {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %d %s", path, info.Size(), info.ModTime().UnixNano(), settings))), true
 }
 
-func (f *folder) create(st *stream.Stream) (*output, error) {
-	p := f.outputs[st]
+func (f *folder) create(st *stream.Stream, from time.Time) (*output, error) {
+	p, listed := f.outputs[st]
+	if !listed {
+		return createDated(f.path, stemOf(st), f.ending, from)
+	}
 	part := f.part(p.name)
 	err := os.MkdirAll(filepath.Dir(part), 0o777)
 	if err == nil {
@@ -105,7 +129,7 @@ func (f *folder) create(st *stream.Stream) (*output, error) {
 	if err != nil {
 		return nil, cannotWrite(part, err)
 	}
-	return &output{file, func(info fs.FileInfo, truncated bool) error { return f.publish(p, info, truncated) }}, nil
+	return &output{File: file, publish: func(info fs.FileInfo, truncated bool) error { return f.publish(p, info, truncated) }}, nil
 }
 
 // publish records the file and then renames it, so that one with a final name is always known.
@@ -120,9 +144,5 @@ func (f *folder) publish(p planned, info fs.FileInfo, truncated bool) error {
 	if err := os.Rename(f.part(p.name), final); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(final))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return syncFolder(filepath.Dir(final))
 }

@@ -112,5 +112,6 @@ func (j *journal) close(finished bool) (err error) {
 	if finished && j.unfinished {
 		err = j.add(line{record: record{Format: format}})
 	}
-	return errors.Join(err, j.file.Close())
+	err, j.file = errors.Join(err, j.file.Close()), nil
+	return err
 }

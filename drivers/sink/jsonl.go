@@ -18,14 +18,15 @@ import (
 func init() {
 	flowunit.Register[jsonl](flowunit.Spec{
 		Name: "jsonl", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, PerSource: true, Tuning: flowunit.Tuning{Waits: true},
-		Help: "Writes a line of JSON for each frame, also when nothing was found. Inside an expand, each part of a frame has a line, with its number as part.",
+		Help: "Writes a line of JSON for each frame, also when nothing was found. Inside an expand, each part of a frame has a line, with its number as part. " +
+			"A camera's lines have the time at which the frame arrived.",
 	})
 }
 
 type jsonl struct {
-	Objects flowunit.In[*media.Objects]
+	Objects flowunit.In[*media.Objects] `live:"drop,1000"`
 
-	Path      flowunit.Path `option:"path" default:"-" help:"A file, - for standard output, or a folder (ending in /) that gets a file for each source."`
+	Path      flowunit.Path `option:"path" default:"-" help:"A file, - for standard output, or a folder (ending in /) that gets a file for each source. With cameras or a service, one file is added to."`
 	Overwrite bool          `option:"overwrite" help:"Replace files that exist."`
 
 	target *target
@@ -40,7 +41,10 @@ func (u *jsonl) Open(node *flowunit.Node) error {
 	return nil
 }
 
-func (u *jsonl) Plan(plan flowunit.Plan) ([]*stream.Stream, error) { return u.target.plan(plan) }
+func (u *jsonl) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
+	u.target.appends = openEnded(plan)
+	return u.target.plan(plan)
+}
 
 func (u *jsonl) Start(st *stream.Stream) (flowunit.Processor, error) {
 	if u.target.start(st) {
@@ -55,6 +59,8 @@ func (u *jsonl) Close() (err error) {
 	}
 	return errors.Join(err, u.target.close())
 }
+
+const lineStart = `{"source":`
 
 // lines writes one stream.
 type lines struct {
@@ -71,11 +77,10 @@ func (l *lines) Process(item flowunit.Item) error {
 		return err
 	}
 	l.line = l.format(item, l.unit.Objects.Get(item))
-	return flowunit.Fatal(l.write(l.line))
+	return failure(l.stream, l.write(item, l.line))
 }
 
-// write makes one call a line: readers see results at once, and a kill leaves whole lines.
-func (l *lines) write(line []byte) (err error) {
+func (l *lines) write(item flowunit.Item, line []byte) (err error) {
 	u, out := l.unit, &l.own
 	if u.target.folder == nil {
 		u.mu.Lock()
@@ -83,24 +88,29 @@ func (l *lines) write(line []byte) (err error) {
 		out = &u.shared
 	}
 	if *out == nil {
-		if *out, err = u.target.create(l.stream); err != nil {
+		if *out, err = u.target.create(l.stream, arrival(item)); err != nil {
 			return err
 		}
 	}
-	if len(line) > 0 {
-		_, err = (*out).Write(line)
+	err = (*out).writeLine(line)
+	if err != nil && ((*out).appended || (*out).dated && l.stream.Live) {
+		(*out).abandon(whole)
+		*out = nil
 	}
-	return cannotWrite((*out).Name(), err)
+	return err
 }
 
 func (l *lines) format(item flowunit.Item, objects *media.Objects) []byte {
 	stamp := item.Stamp()
-	b := l.text(append(l.line[:0], `{"source":`...), l.stream.Name)
+	b := l.text(append(l.line[:0], lineStart...), l.stream.Name)
 	b = strconv.AppendInt(append(b, `,"frame":`...), stamp.Frame, 10)
 	if item.Lineage().Stream.Depth > 0 {
 		b = strconv.AppendInt(append(b, `,"part":`...), int64(stamp.Part), 10)
 	}
 	b = number(append(b, `,"pts":`...), stamp.Time.Seconds(), 1e6)
+	if l.stream.Live {
+		b = arrival(item).UTC().AppendFormat(b, `,"time":"2006-01-02T15:04:05.000Z"`)
+	}
 	b = strconv.AppendInt(append(b, `,"width":`...), int64(objects.Width), 10)
 	b = strconv.AppendInt(append(b, `,"height":`...), int64(objects.Height), 10)
 	b = append(b, `,"objects":[`...)
@@ -193,15 +203,15 @@ func spelledOut(text string) string {
 
 func (l *lines) End(item flowunit.Item) error {
 	how := l.at(item)
-	if how == whole && l.line == nil { // every frame was filtered out, which is a result too
-		if err := l.write(nil); err != nil {
+	if how == whole && l.line == nil && !l.stream.Live { // every frame was filtered out, which is a result too
+		if err := l.write(item, nil); err != nil {
 			return err
 		}
 	}
 	return l.finish(how)
 }
 
-func (l *lines) Close() error { return l.finish(incomplete) }
+func (l *lines) Close() error { return errors.Join(l.finish(incomplete), l.unit.target.end(l.stream)) }
 
 func (l *lines) finish(how ending) error {
 	own := l.own

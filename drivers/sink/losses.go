@@ -31,8 +31,12 @@ func (l *losses) see(item flowunit.Item) error {
 	return err
 }
 
+// at judges the output at a stream's end. A live stream has no whole to fall short of.
 func (l *losses) at(end flowunit.Item) ending {
-	if end.Err() != nil {
+	switch {
+	case end.Source().Live:
+		return whole
+	case end.Err() != nil:
 		return incomplete
 	}
 	return l.worst

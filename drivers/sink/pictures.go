@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -20,12 +19,13 @@ import (
 func init() {
 	flowunit.Register[pictures](flowunit.Spec{
 		Name: "pictures", PerSource: true, Kind: flowunit.Map, Concurrent: true,
-		Help: "Writes each frame, upright, as a picture: door-000012.jpg for frame 12 of door.mp4, and door-000012_3.jpg for part 3 of that frame.",
+		Help: "Writes each frame, upright, as a picture: door-000012.jpg for frame 12 of door.mp4, and door-000012_3.jpg for part 3 of that frame. " +
+			"A camera's pictures have the time of arrival too: door-20260102T150405.000Z-000012.jpg.",
 	})
 }
 
 type pictures struct {
-	Frames flowunit.In[*media.Frame]
+	Frames flowunit.In[*media.Frame] `live:"drop,8"`
 
 	Path      flowunit.Path `option:"path" required:"true" help:"A folder."`
 	Format    string        `option:"format" default:"jpeg" oneof:"jpeg,png" help:"The kind of file."`
@@ -53,7 +53,7 @@ func (u *pictures) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 	if err := canMakeFolder(string(u.Path)); err != nil {
 		return nil, cannotWrite(string(u.Path), err)
 	}
-	patterns, existing := u.album.plan(plan.Streams)
+	patterns, existing := u.album.plan(finite(plan))
 	for _, path := range append(patterns, existing...) {
 		if err := u.node.Files.Claim(u.node.Name, path); err != nil {
 			return nil, err
@@ -80,21 +80,42 @@ func (u *pictures) Process(item flowunit.Item) error {
 		return fmt.Errorf("cannot encode the picture: %w", err)
 	}
 	defer encoded.Close()
-	// What keeps one file from being written would give an error for every later frame too.
-	return flowunit.Fatal(u.write(u.album.path(item.Lineage(), item.Stamp().Frame), encoded.GetBytes()))
+	return failure(item.Source(), u.write(item, encoded.GetBytes()))
 }
 
-func (u *pictures) write(path string, content []byte) error {
+func (u *pictures) write(item flowunit.Item, content []byte) error {
+	suffix := u.album.suffix(item.Lineage(), item.Stamp().Frame)
+	stem, listed := u.album.stems[item.Source()]
+	if !listed {
+		return cannotWrite(u.album.dir, stage(u.album.dir, content, func(part string) error {
+			return dated(u.album.dir, stemOf(item.Source()), arrival(item), func(path string) error { return renameUnlessTaken(part, path+suffix) })
+		}))
+	}
+	path := filepath.Join(u.album.dir, stem+suffix)
 	if u.album.isInput(path) {
 		return fmt.Errorf("%s would replace an input; write somewhere else", path)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return cannotWrite(path, err)
+	err := stage(filepath.Dir(path), content, func(part string) error {
+		if u.Overwrite {
+			return errors.Unwrap(os.Rename(part, path)) // without the hidden name
+		}
+		return renameUnlessTaken(part, path)
+	})
+	if !u.Overwrite && errors.Is(err, fs.ErrExist) {
+		return exists(path)
 	}
-	part := filepath.Join(filepath.Dir(path), ".frameloom-"+rand.Text()+partMark)
+	return cannotWrite(path, err)
+}
+
+// stage puts content on disk under a hidden name in a folder, for publish to rename.
+func stage(dir string, content []byte, publish func(part string) error) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	part := filepath.Join(dir, ".frameloom-"+rand.Text()+partMark)
 	file, err := os.OpenFile(part, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
-		return cannotWrite(path, err)
+		return err
 	}
 	defer os.Remove(part)
 	if _, err = file.Write(content); err == nil {
@@ -104,16 +125,7 @@ func (u *pictures) write(path string, content []byte) error {
 		err = closeErr
 	}
 	if err != nil {
-		return cannotWrite(path, err)
+		return err
 	}
-	if !u.Overwrite {
-		// A link, unlike a rename, never replaces. Not every file system has links.
-		if os.Link(part, path) == nil {
-			return nil
-		}
-		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			return cmp.Or(cannotWrite(path, err), exists(path))
-		}
-	}
-	return cannotWrite(path, errors.Unwrap(os.Rename(part, path))) // without the hidden name
+	return publish(part)
 }

@@ -3,6 +3,10 @@
 // All keep the same promises. An existing file is replaced only on request, an
 // input never, and nothing is touched before the first result. In a folder, a
 // file gets its final name only when it is whole and on disk.
+//
+// A live stream, and any other that is not listed before the run, gets files
+// named by the time, which replace nothing. A failed write costs a live stream
+// only that item.
 package sink
 
 import (
@@ -11,7 +15,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -28,6 +35,9 @@ type target struct {
 	path      string
 	overwrite bool
 	folder    *folder // nil for one file
+	// appends says that one file is added to, and used that it has been opened.
+	appends bool
+	used    atomic.Bool
 }
 
 func newTarget(node *flowunit.Node, path flowunit.Path, ending string, overwrite bool) *target {
@@ -43,6 +53,27 @@ func validPath(path flowunit.Path) error {
 		return errors.New("path is empty")
 	}
 	return nil
+}
+
+func isLive(st *stream.Stream) bool { return st.Live }
+
+// openEnded reports whether a run goes on until it is stopped.
+func openEnded(plan flowunit.Plan) bool {
+	return plan.Endless || slices.ContainsFunc(plan.Streams, isLive)
+}
+
+// finite returns the listed streams that are not live.
+func finite(plan flowunit.Plan) []*stream.Stream {
+	return slices.DeleteFunc(slices.Clone(plan.Streams), isLive)
+}
+
+// failure makes the error of a write end the stream, where every later item would have it too.
+// A live stream outlasts a full disk, but not its reader.
+func failure(st *stream.Stream, err error) error {
+	if st.Live && !errors.Is(err, unix.EPIPE) {
+		return err
+	}
+	return flowunit.Fatal(err)
 }
 
 // plan checks, without changing anything, that the outputs can be written.
@@ -61,6 +92,8 @@ func (t *target) plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 		return nil, err
 	}
 	switch {
+	case err == nil && t.appends:
+		err = unix.Access(t.path, unix.R_OK|unix.W_OK)
 	case err == nil && !t.overwrite:
 		return nil, exists(t.path)
 	case err == nil:
@@ -108,16 +141,30 @@ func (t *target) start(st *stream.Stream) (have bool) {
 	return t.folder.outputs[st].have
 }
 
-// create opens the output of a stream.
-func (t *target) create(st *stream.Stream) (*output, error) {
+// end notes that a stream which did not have its file is over.
+func (t *target) end(st *stream.Stream) error {
+	if t.folder == nil {
+		return nil
+	}
+	return t.folder.end(st)
+}
+
+// create opens an output of a stream, for results from a time on.
+func (t *target) create(st *stream.Stream, from time.Time) (*output, error) {
+	if t.folder != nil {
+		return t.folder.create(st, from)
+	}
+	info, err := os.Stat(t.path)
+	special := err == nil && !info.Mode().IsRegular()
+	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	switch {
-	case t.folder != nil:
-		return t.folder.create(st)
 	case t.path == stdout:
 		return &output{File: os.Stdout}, nil
-	}
-	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	if info, err := os.Stat(t.path); t.overwrite || err == nil && !info.Mode().IsRegular() {
+	case t.appends && !special:
+		return openToAppend(t.path)
+	case t.used.Swap(true) && err == nil && !special: // a camera's video goes on beside its first part
+		return createDated(filepath.Dir(t.path), bareName(t.path), filepath.Ext(t.path), from)
+	case t.overwrite || special:
 		flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	}
 	file, err := os.OpenFile(t.path, flags, 0o666)
@@ -131,30 +178,5 @@ func (t *target) close() error {
 	if t == nil || t.folder == nil {
 		return nil
 	}
-	return t.folder.journal.close(t.folder.ran.Load() && t.node.Closing.Err() == nil)
-}
-
-// output is a file that is being written.
-type output struct {
-	*os.File
-	// publish, in a folder, gives the file its final name.
-	publish func(info fs.FileInfo, truncated bool) error
-}
-
-// finish closes the file. Only one that is whole, as far as its source is, is published.
-func (o *output) finish(how ending) error {
-	if o.File == os.Stdout {
-		return nil
-	}
-	info, err := o.Stat()
-	if err == nil && info.Mode().IsRegular() {
-		err = o.Sync()
-	}
-	if closeErr := o.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil && how != incomplete && o.publish != nil {
-		err = o.publish(info, how == truncated)
-	}
-	return cannotWrite(o.Name(), err)
+	return t.folder.closeJournal()
 }

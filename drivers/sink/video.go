@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"errors"
 	"fmt"
 	goimage "image"
 	"path/filepath"
@@ -19,12 +20,13 @@ func init() {
 	flowunit.Register[videoFile](flowunit.Spec{
 		Name: "video_file", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, PerSource: true,
 		Help: "Encodes frames, upright and at their own times, as H.264 in an MP4 file that plays even if the process is killed. " +
-			"Inside an expand, the parts follow each other in one video of the first one's size, each for at least 40 ms.",
+			"Inside an expand, the parts follow each other in one video of the first one's size, each for at least 40 ms. " +
+			"In a folder, a camera gets a new file at each start and every hour.",
 	})
 }
 
 type videoFile struct {
-	Frames flowunit.In[*media.Frame]
+	Frames flowunit.In[*media.Frame] `live:"drop,8"`
 
 	Path      flowunit.Path `option:"path" required:"true" help:"A file for one source, or a folder (ending in /) that gets a file for each."`
 	Overwrite bool          `option:"overwrite" help:"Replace files that exist."`
@@ -45,6 +47,9 @@ func (u *videoFile) Open(node *flowunit.Node) error {
 }
 
 func (u *videoFile) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
+	if u.target.folder == nil && plan.Endless {
+		return nil, flowunit.Invalid(fmt.Errorf("sources that come and go cannot share the video %s; give a folder, ending in /, and each gets its own files", u.Path))
+	}
 	if u.target.folder == nil && len(plan.Streams) > 1 {
 		return nil, flowunit.Invalid(fmt.Errorf("%d sources cannot share the video %s; give a folder, ending in /", len(plan.Streams), u.Path))
 	}
@@ -64,8 +69,14 @@ func (u *videoFile) Start(st *stream.Stream) (flowunit.Processor, error) {
 
 func (u *videoFile) Close() error { return u.target.close() }
 
-// partTime is the least time that a part of a frame is shown for.
-const partTime = 40 * time.Millisecond
+const (
+	// partTime is the least time that a part of a frame is shown for.
+	partTime = 40 * time.Millisecond
+	// longestLive bounds a camera's file, whose index is kept in memory, and in which no frame can last five hours.
+	longestLive = time.Hour
+	// retryPause spares a full disk a new encoder for every frame.
+	retryPause = time.Second
+)
 
 // recording encodes one stream.
 type recording struct {
@@ -76,39 +87,67 @@ type recording struct {
 	out     *output
 	encoder *ffmpeg.Encoder
 	partEnd time.Duration
+	clock   liveClock
+	// failed is a live stream's latest failure, which stands until retry on the engine's clock.
+	failed error
+	retry  time.Duration
 	// like has the video's size and format, which are the first frame's with even sides.
 	like              media.Frame
 	uprighter, fitter ffmpeg.Scaler
 }
 
-func (r *recording) Process(item flowunit.Item) (err error) {
+func (r *recording) Process(item flowunit.Item) error {
 	if err := r.see(item); err != nil {
 		return err
 	}
+	now := item.Node().Now
+	if r.failed != nil && now() < r.retry {
+		return r.failed
+	}
+	if r.failed = failure(r.stream, r.write(item)); r.failed != nil && r.stream.Live {
+		r.retry = now() + retryPause
+		if out := r.detach(); out != nil {
+			out.abandon(incomplete)
+		}
+	}
+	return r.failed
+}
+
+func (r *recording) write(item flowunit.Item) (err error) {
 	frame := r.unit.Frames.Get(item)
 	if !image.IsPlain(frame) {
 		if frame, err = image.Plain(r.unit.target.node.Device, frame, &r.uprighter); err != nil {
-			return flowunit.Fatal(err)
+			return err
 		}
 		defer frame.Release()
 	}
+	at := r.timeOf(item)
+	if r.stream.Live && r.out != nil && r.out.dated && at >= longestLive {
+		if err := r.End(item); err != nil {
+			return err
+		}
+		at = r.timeOf(item)
+	}
 	if r.out == nil {
-		if err := r.begin(frame); err != nil {
-			return flowunit.Fatal(err)
+		if err := r.begin(frame, arrival(item)); err != nil {
+			return err
 		}
 	}
 	if frame.Width != r.like.Width || frame.Height != r.like.Height || frame.Format != r.like.Format {
 		if frame, err = r.fit(frame); err != nil {
-			return flowunit.Fatal(err)
+			return err
 		}
 		defer frame.Release()
 	}
-	return flowunit.Fatal(cannotWrite(r.out.Name(), r.encoder.Write(frame, r.timeOf(item))))
+	return cannotWrite(r.out.Name(), r.encoder.Write(frame, at))
 }
 
 // timeOf puts the parts of a frame one after another. They share its time, at which a player would show only the last.
 func (r *recording) timeOf(item flowunit.Item) time.Duration {
 	at := item.Stamp().Time
+	if r.stream.Live {
+		at = r.clock.place(at, item.Node().Now()-item.Age())
+	}
 	if item.Lineage().Stream.Depth > 0 {
 		at = max(at, r.partEnd)
 		r.partEnd = at + partTime
@@ -116,13 +155,13 @@ func (r *recording) timeOf(item flowunit.Item) time.Duration {
 	return at
 }
 
-func (r *recording) begin(first *media.Frame) (err error) {
+func (r *recording) begin(first *media.Frame, from time.Time) (err error) {
 	r.like = media.Frame{Width: even(first.Width), Height: even(first.Height), Format: first.Format, PixelAspect: first.PixelAspect}
 	settings := ffmpeg.Encoding{Preset: r.unit.Preset, CRF: r.unit.CRF, Threads: 1}
 	if meta, ok := r.stream.Meta.(*media.Source); ok {
 		settings.FrameRate, settings.Threads = meta.FrameRate, meta.Threads(r.unit.target.node.Workers/2)
 	}
-	if r.out, err = r.unit.target.create(r.stream); err != nil {
+	if r.out, err = r.unit.target.create(r.stream, from); err != nil {
 		return err
 	}
 	r.encoder, err = ffmpeg.NewEncoder(r.out.File, &r.like, settings)
@@ -160,12 +199,16 @@ func (r *recording) fit(frame *media.Frame) (*media.Frame, error) {
 
 func (r *recording) End(item flowunit.Item) error {
 	if r.encoder == nil {
-		if r.at(item) == whole {
+		if r.at(item) == whole && !r.stream.Live {
 			r.unit.target.node.Log.Warn(fmt.Sprintf("%s: no frame is left of it, so no video is written", r.stream.Name))
 		}
 		return nil
 	}
-	if err := r.encoder.Finish(item.Stamp().Time); err != nil {
+	end := item.Stamp().Time
+	if r.stream.Live {
+		end = r.partEnd
+	}
+	if err := r.encoder.Finish(end); err != nil {
 		return cannotWrite(r.out.Name(), err)
 	}
 	return r.finish(r.at(item))
@@ -174,16 +217,21 @@ func (r *recording) End(item flowunit.Item) error {
 func (r *recording) Close() error {
 	r.uprighter.Close()
 	r.fitter.Close()
-	return r.finish(incomplete)
+	return errors.Join(r.finish(incomplete), r.unit.target.end(r.stream))
 }
 
 func (r *recording) finish(how ending) error {
+	if out := r.detach(); out != nil {
+		return out.finish(how)
+	}
+	return nil
+}
+
+// detach frees the encoder and returns its output, if there is one. The next frame begins another.
+func (r *recording) detach() (out *output) {
 	if r.encoder != nil {
 		r.encoder.Close()
 	}
-	out := r.out
-	if r.encoder, r.out = nil, nil; out == nil {
-		return nil
-	}
-	return out.finish(how)
+	out, r.out, r.encoder, r.clock, r.partEnd = r.out, nil, nil, liveClock{}, 0
+	return out
 }

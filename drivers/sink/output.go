@@ -1,0 +1,104 @@
+package sink
+
+import (
+	"bytes"
+	"encoding/json"
+	"io/fs"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// output is a file that is being written.
+type output struct {
+	*os.File
+	// publish, in a folder, gives the file its final name.
+	publish func(info fs.FileInfo, truncated bool) error
+	// dated says that it has a name of its own, and appended that others may be adding lines too.
+	dated, appended bool
+	// torn says that it ends in a part of a line, which could not be taken back.
+	torn bool
+}
+
+// openToAppend opens a file of lines, which may exist, and mends its end.
+func openToAppend(path string) (*output, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, cannotWrite(path, err)
+	}
+	o := &output{File: file, appended: true}
+	defer o.lock()()
+	o.mend()
+	return o, nil
+}
+
+// lock keeps mend from taking a line that the other graph of a reload is writing for one that was cut.
+func (o *output) lock() (unlock func()) {
+	if !o.appended || unix.Flock(int(o.Fd()), unix.LOCK_EX) != nil { // not every file system has locks
+		return func() {}
+	}
+	return func() { _ = unix.Flock(int(o.Fd()), unix.LOCK_UN) }
+}
+
+// writeLine makes one call a line: readers see results at once, and a kill leaves whole lines.
+func (o *output) writeLine(line []byte) error {
+	if len(line) == 0 {
+		return nil
+	}
+	defer o.lock()()
+	if o.torn {
+		line = slices.Concat([]byte("\n"), line)
+	}
+	n, err := o.Write(line)
+	if n > 0 {
+		if o.torn = line[n-1] != '\n'; o.torn && (o.appended || o.dated) {
+			o.mend()
+		}
+	}
+	return cannotWrite(o.Name(), err)
+}
+
+// mend removes the beginning of a result from the file's end. Anything else there stays, and gets a line end.
+func (o *output) mend() {
+	const longestLine = 4 << 20
+	info, err := o.Stat()
+	if err != nil {
+		return
+	}
+	tail := make([]byte, min(info.Size(), longestLine))
+	if _, err := o.ReadAt(tail, info.Size()-int64(len(tail))); err != nil {
+		return
+	}
+	tail = tail[bytes.LastIndexByte(tail, '\n')+1:]
+	o.torn = len(tail) > 0
+	if ours := bytes.HasPrefix(tail, []byte(lineStart)[:min(len(lineStart), len(tail))]); o.torn && ours && !json.Valid(tail) {
+		o.torn = o.Truncate(info.Size()-int64(len(tail))) != nil
+	}
+}
+
+// abandon closes an output after a failed write, so that deleting it makes room. A dated one that is empty goes.
+func (o *output) abandon(how ending) {
+	if info, err := o.Stat(); err == nil && o.dated && info.Size() == 0 {
+		how, _ = incomplete, os.Remove(o.Name())
+	}
+	_ = o.finish(how) // the write's own error says more
+}
+
+// finish closes the file. Only one that is whole, as far as its source is, is published.
+func (o *output) finish(how ending) error {
+	if o.File == os.Stdout {
+		return nil
+	}
+	info, err := o.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		err = o.Sync()
+	}
+	if closeErr := o.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil && how != incomplete && o.publish != nil {
+		err = o.publish(info, how == truncated)
+	}
+	return cannotWrite(o.Name(), err)
+}
