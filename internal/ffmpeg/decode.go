@@ -42,7 +42,7 @@ func NewDecoder(codec *Codec, threads int, host device.Device) (*Decoder, error)
 	defer runtime.KeepAlive(codec)
 	kind := C.avcodec_find_decoder(codec.parameters.codec_id)
 	if kind == nil {
-		return nil, fmt.Errorf("there is no decoder for its codec (%s)", C.GoString(C.avcodec_get_name(codec.parameters.codec_id)))
+		return nil, fmt.Errorf("there is no decoder for its codec (%s)", codec.name())
 	}
 	d := &Decoder{codec: codec, context: C.avcodec_alloc_context3(kind), host: host, next: C.av_frame_alloc()}
 	err := call(func() C.int {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,13 +48,7 @@ func OpenPipe(ctx context.Context, file *os.File) (*Demuxer, error) {
 	d.pipe.fd = C.int(file.Fd())
 	d.pipeIO = C.fl_pipe_open(d.pipe)
 	d.format.pb = d.pipeIO
-	stopped := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() { C.fl_pipe_stop(d.pipe); close(stopped) })
-	d.unhook = func() {
-		if !stop() {
-			<-stopped
-		}
-	}
+	d.unhook = onEnd(ctx, func() { C.fl_pipe_stop(d.pipe) })
 	return d.open("", "none")
 }
 
@@ -96,8 +89,6 @@ func (d *Demuxer) open(url, protocols string) (_ *Demuxer, err error) {
 
 func (d *Demuxer) formatName() string { return C.GoString(d.format.iformat.name) }
 
-func (d *Demuxer) streams() []*C.AVStream { return unsafe.Slice(d.format.streams, d.format.nb_streams) }
-
 func (d *Demuxer) isPicture() bool {
 	name := d.formatName()
 	return name == "image2" || strings.HasSuffix(name, "_pipe")
@@ -121,39 +112,43 @@ func (d *Demuxer) probe() error {
 	return probed.err()
 }
 
-func (d *Demuxer) chooseVideo() error {
-	audio := false
-	area := func(s *C.AVStream) int { return int(s.codecpar.width) * int(s.codecpar.height) }
-	for _, s := range d.streams() {
+// mainVideo chooses the largest video stream, if there is one, and has the others discarded.
+func mainVideo(format *C.AVFormatContext) (video *C.AVStream, audio bool) {
+	for _, s := range unsafe.Slice(format.streams, format.nb_streams) {
 		s.discard = C.AVDISCARD_ALL
 		audio = audio || s.codecpar.codec_type == C.AVMEDIA_TYPE_AUDIO
 		cover := s.disposition&C.AV_DISPOSITION_ATTACHED_PIC != 0
-		if s.codecpar.codec_type == C.AVMEDIA_TYPE_VIDEO && !cover && (d.video == nil || area(s) > area(d.video)) {
-			d.video = s
+		if s.codecpar.codec_type == C.AVMEDIA_TYPE_VIDEO && !cover && (video == nil || area(s) > area(video)) {
+			video = s
 		}
 	}
-	switch {
+	if video != nil {
+		video.discard = C.AVDISCARD_DEFAULT
+	}
+	return video, audio
+}
+
+func area(s *C.AVStream) int { return int(s.codecpar.width) * int(s.codecpar.height) }
+
+func (d *Demuxer) chooseVideo() (err error) {
+	var audio bool
+	switch d.video, audio = mainVideo(d.format); {
 	case d.video == nil && audio:
 		return errors.New("it has audio only, and no video")
 	case d.video == nil:
-		return errors.New("it has no video")
+		return ErrNoVideo
 	}
 	if area(d.video) > 0 {
 		if err := media.CheckSize(int(d.video.codecpar.width), int(d.video.codecpar.height)); err != nil {
 			return err
 		}
 	}
-	d.video.discard = C.AVDISCARD_DEFAULT
 	d.FrameRate = ratio(C.av_guess_frame_rate(d.format, d.video, nil))
 	if d.Duration = duration(d.video.duration, d.video.time_base); d.Duration <= 0 {
 		d.Duration = time.Duration(max(0, d.format.duration)) * time.Microsecond
 	}
-	parameters := C.avcodec_parameters_alloc()
-	d.codec = &Codec{parameters: parameters, timeBase: d.video.time_base, frameRate: d.FrameRate}
-	d.codec.pixelAspect = ratio(d.video.sample_aspect_ratio)
-	// Packets outlive the demuxer, and carry the codec with them.
-	runtime.AddCleanup(d.codec, func(p *C.AVCodecParameters) { C.avcodec_parameters_free(&p) }, parameters)
-	return status{code: C.avcodec_parameters_copy(parameters, d.video.codecpar)}.err()
+	d.codec, err = newCodec(d.video, d.FrameRate)
+	return err
 }
 
 // Read returns the next packet. At the end it returns [io.EOF] or, for a file
@@ -221,13 +216,17 @@ func (d *Demuxer) promisesMore(size int64) bool {
 
 // Close frees the demuxer. Its packets stay valid.
 func (d *Demuxer) Close() {
-	format, pipeIO := d.format, d.pipeIO
+	format := d.format
 	C.avformat_close_input(&format)
 	if d.pipe != nil {
 		d.unhook()
-		C.av_free(unsafe.Pointer(pipeIO.buffer))
-		C.avio_context_free(&pipeIO)
+		freeIO(d.pipeIO)
 		C.av_free(unsafe.Pointer(d.pipe))
 	}
 	d.format, d.pipe = nil, nil
+}
+
+func freeIO(custom *C.AVIOContext) {
+	C.av_free(unsafe.Pointer(custom.buffer))
+	C.avio_context_free(&custom)
 }

@@ -1,3 +1,5 @@
+#pragma once
+
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
 #include <libavutil/display.h>

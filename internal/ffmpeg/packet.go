@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/frameloom/frameloom/media"
 )
 
 // Codec describes a video stream to its decoder.
@@ -18,6 +20,19 @@ type Codec struct {
 	frameRate   float64
 	pixelAspect float64 // the container's, which overrides the codec's
 	truncated   atomic.Bool
+}
+
+func newCodec(video *C.AVStream, frameRate float64) (*Codec, error) {
+	parameters := C.avcodec_parameters_alloc()
+	c := &Codec{parameters: parameters, timeBase: video.time_base, frameRate: frameRate, pixelAspect: ratio(video.sample_aspect_ratio)}
+	// Packets outlive the demuxer, and carry the codec with them.
+	runtime.AddCleanup(c, func(p *C.AVCodecParameters) { C.avcodec_parameters_free(&p) }, parameters)
+	return c, status{code: C.avcodec_parameters_copy(parameters, video.codecpar)}.err()
+}
+
+func (c *Codec) name() string {
+	defer runtime.KeepAlive(c)
+	return C.GoString(C.avcodec_get_name(c.parameters.codec_id))
 }
 
 // Truncated reports whether the stream's demuxer has ended with an error that says so.
@@ -45,7 +60,7 @@ func (c *Codec) PacketIsFrame() bool {
 	return about != nil && about.props&C.AV_CODEC_PROP_INTRA_ONLY != 0
 }
 
-// Packet is the Native of the packets that a [Demuxer] gives.
+// Packet is the Native of the packets that a [Demuxer] or a [Live] source gives.
 type Packet struct {
 	Codec  *Codec
 	native *C.AVPacket
@@ -56,6 +71,12 @@ func (p *Packet) Release() {
 	native := p.native
 	C.av_packet_free(&native)
 	p.native = nil
+}
+
+// Clone returns another reference to the packet's data, to be released by itself.
+func (p *Packet) Clone() *media.Packet {
+	clone := &Packet{Codec: p.Codec, native: C.av_packet_clone(p.native)}
+	return &media.Packet{Data: clone.data(), Native: clone}
 }
 
 func (p *Packet) data() []byte { return unsafe.Slice((*byte)(p.native.data), p.native.size) }
@@ -69,6 +90,26 @@ func (p *Packet) DTS() time.Duration { return duration(p.native.dts, p.Codec.tim
 // Duration is how long its frame is shown, or 0.
 func (p *Packet) Duration() time.Duration { return duration(p.native.duration, p.Codec.timeBase) }
 
+// SetTime has the packet decoded and shown at the given time.
+func (p *Packet) SetTime(at time.Duration) {
+	p.native.pts = C.av_rescale_q(C.int64_t(at), nanoseconds, p.Codec.timeBase)
+	p.native.dts = p.native.pts
+}
+
+// Shift makes the time stamps that the packet has later.
+func (p *Packet) Shift(by time.Duration) {
+	ticks := C.av_rescale_q(C.int64_t(by), nanoseconds, p.Codec.timeBase)
+	if p.PTS() != NoTime {
+		p.native.pts += ticks
+	}
+	if p.DTS() != NoTime {
+		p.native.dts += ticks
+	}
+}
+
+// Key reports whether the packet is a key frame or a recovery point.
+func (p *Packet) Key() bool { return p.native.flags&C.AV_PKT_FLAG_KEY != 0 }
+
 // Hidden reports whether an edit list cuts the packet's frame out.
 func (p *Packet) Hidden() bool { return p.native.flags&C.AV_PKT_FLAG_DISCARD != 0 }
 
@@ -76,7 +117,7 @@ func (p *Packet) Hidden() bool { return p.native.flags&C.AV_PKT_FLAG_DISCARD != 
 func (p *Packet) Restarts() bool {
 	defer runtime.KeepAlive(p.Codec)
 	parameters := p.Codec.parameters
-	if key := p.native.flags&C.AV_PKT_FLAG_KEY != 0; !key || parameters.codec_id != C.AV_CODEC_ID_H264 {
+	if key := p.Key(); !key || parameters.codec_id != C.AV_CODEC_ID_H264 {
 		return key
 	}
 	// H.264 also flags recovery points, after which the picture only slowly becomes whole.
