@@ -8,12 +8,14 @@ import json
 import multiprocessing
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
 # Both runtimes report to their makers unless these are set before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "rtsp_transport;tcp"
 if "--usual" not in sys.argv:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -81,6 +83,19 @@ def work(args: argparse.Namespace, sources: list[str]) -> None:
     if tuned:
         cv2.setNumThreads(1)
     model = load(args.model, args.engine, tuned)
+    if not sources[0].startswith("rtsp://"):
+        analyse(args, model, sources)
+        return
+    # Reading, decoding and the model all let go of the interpreter's lock.
+    threads = [threading.Thread(target=analyse, args=(args, model, [camera])) for camera in sources]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+
+
+def analyse(args: argparse.Namespace, model: Model, sources: list[str]) -> None:
+    tuned = not args.usual
     tensor = np.empty((1, 3, SIDE, SIDE), np.float32)
     for source in sources:
         tensor.fill(114)

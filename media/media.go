@@ -46,6 +46,19 @@ type Packet struct {
 	Data []byte
 	// Native is the library's own packet, which its decoder needs.
 	Native interface{ Release() }
+	// Live is set on a camera's packets.
+	Live Live
+}
+
+// Live is a packet's place among all that a camera has sent.
+type Live struct {
+	// Number counts them from 0, and At is when this one came, since the camera was opened.
+	Number int64
+	At     time.Duration
+	// Resumes says that those just before it were dropped; it is a key frame.
+	Resumes bool
+	// Replayed says that an earlier stream has had it. It comes again because later packets depend on it.
+	Replayed bool
 }
 
 // Release gives the packet back to its library.

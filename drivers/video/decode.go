@@ -21,28 +21,29 @@ func init() {
 
 type decode struct {
 	Packets flowunit.In[*media.Packet]
-	Frames  flowunit.Out[*media.Frame]
+	Frames  flowunit.Out[*media.Frame] `live:"drop"`
 
-	FPS float64 `option:"fps" min:"0" max:"1000" help:"Frames to pass on for each second of video. 0 passes all."`
+	FPS float64 `option:"fps" per_stream:"true" min:"0" max:"1000" help:"Frames to pass on for each second of video. 0 passes all."`
 
 	node    *flowunit.Node
-	damaged prometheus.Counter
+	damaged *prometheus.CounterVec
 }
 
-func (d *decode) Open(node *flowunit.Node) error {
+func (d *decode) Open(node *flowunit.Node) (err error) {
 	d.node = node
-	damaged, err := node.Counter("frames_damaged_total", "Frames that could not be decoded, or only with errors concealed.", "source")
-	if err == nil {
-		d.damaged = damaged.WithLabelValues(node.Source)
-	}
+	d.damaged, err = node.Counter("frames_damaged_total", "Frames that could not be decoded, or only with errors concealed.", "source")
 	return err
 }
 
 func (d *decode) Start(st *stream.Stream) (flowunit.Processor, error) {
-	s := &decoding{unit: d, threads: 1, timeline: timeline{fps: d.FPS}}
+	s := &decoding{unit: d, threads: 1, timeline: timeline{fps: flowunit.PerStream(d.node, st, &d.FPS)}}
+	s.counter = d.damaged.WithLabelValues(st.Label(d.node.Source))
+	if camera := CameraOf(st); camera != nil {
+		s.live = &liveState{camera: camera, handedOn: -longestSilence}
+	}
 	if meta, ok := st.Meta.(*media.Source); ok && meta.Duration > 0 {
 		// Half the cores are left for what follows, unless sampling leaves that little to do.
-		if s.threads = meta.Threads(d.node.Workers / 2); d.FPS > 0 {
+		if s.threads = meta.Threads(d.node.Workers / 2); s.timeline.fps > 0 {
 			s.threads = meta.Threads(d.node.Workers)
 		}
 	}
@@ -56,8 +57,10 @@ type decoding struct {
 	codec    *ffmpeg.Codec
 	decoder  *ffmpeg.Decoder
 	timeline timeline
-	skipper  *skipper // nil when every packet is decoded
+	skipper  *skipper   // nil when every packet is decoded
+	live     *liveState // nil for a file
 
+	counter       prometheus.Counter // of damaged frames
 	sent, damaged int
 	firstDamage   error
 }
@@ -67,13 +70,16 @@ func (s *decoding) Process(item flowunit.Item) error {
 	if !ok {
 		return flowunit.Fatal(errors.New("decode needs the packets of a video_source"))
 	}
+	if s.live != nil {
+		s.follow(packet, s.unit.Packets.Get(item).Live)
+	}
 	if s.decoder == nil {
 		var err error
 		if s.decoder, err = ffmpeg.NewDecoder(packet.Codec, s.threads, s.unit.node.Device); err != nil {
 			return flowunit.Fatal(err)
 		}
 		s.codec, s.timeline.frameTime = packet.Codec, packet.Codec.FrameTime()
-		if s.unit.FPS > 0 && packet.Codec.PacketIsFrame() {
+		if s.live == nil && s.timeline.fps > 0 && packet.Codec.PacketIsFrame() {
 			s.skipper = newSkipper(s)
 		}
 	}
@@ -116,7 +122,7 @@ func (s *decoding) tolerate(err error) error {
 	if !errors.Is(err, ffmpeg.ErrDamaged) {
 		return err
 	}
-	s.unit.damaged.Inc()
+	s.counter.Inc()
 	if s.damaged++; s.firstDamage == nil {
 		s.firstDamage = err
 	}
@@ -130,7 +136,12 @@ func (s *decoding) put(item flowunit.Item, decoded ffmpeg.Decoded) error {
 	if s.skipper != nil {
 		s.skipper.countBefore(decoded.PTS)
 	}
-	if s.timeline.advance(decoded.PTS, decoded.Duration); !s.timeline.pick() {
+	if s.live != nil {
+		s.live.advance(&s.timeline, decoded.PTS)
+	} else {
+		s.timeline.advance(decoded.PTS, decoded.Duration)
+	}
+	if !s.timeline.pick() || s.live != nil && !s.live.current(item, s.timeline.fps) {
 		return nil
 	}
 	frame, err := s.decoder.Take()

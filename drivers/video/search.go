@@ -78,7 +78,7 @@ func (s *searcher) expand(argument string) {
 			s.add(argument, errors.New("the folder holds no video or pictures"))
 		}
 	case strings.Contains(argument, "://"):
-		s.add(withoutSecrets(argument), errors.New("cameras and URLs are not supported yet; give a file, a folder, a pattern or -"))
+		s.add(withoutSecrets(argument), errors.New("that kind of URL is not supported; a camera is rtsp, rtsps, rtmp, rtmps, http or https"))
 	case strings.ContainsAny(argument, "*?[{"):
 		s.glob(argument)
 	default:

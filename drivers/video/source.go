@@ -4,6 +4,7 @@ package video
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
 	"github.com/frameloom/frameloom/internal/patherr"
+	"github.com/frameloom/frameloom/internal/textfile"
 	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -21,47 +23,86 @@ import (
 func init() {
 	flowunit.Register[source](flowunit.Spec{
 		Name: "video_source", Kind: flowunit.Source, Concurrent: true,
-		Help: "Reads the compressed video of files and pictures, one stream each.",
+		Help: "Reads the compressed video of files, pictures and cameras, one stream each.",
 	})
 }
 
 type source struct {
 	Packets flowunit.Out[*media.Packet]
 
-	URL    []flowunit.Path `option:"url" required:"true" help:"Files, folders, patterns such as clips/**/*.mp4, or - for standard input."`
-	AtOnce int             `option:"at_once" min:"0" max:"1024" help:"Files open at once. 0 opens as many as fill the cores."`
+	URL    []Address `option:"url" settings:"-" help:"Files, folders, patterns such as clips/**/*.mp4, - for standard input, or cameras as URL or NAME=URL. A served graph needs none."`
+	AtOnce int       `option:"at_once" min:"0" max:"1024" help:"Files open at once. 0 opens as many as fill the cores."`
+
+	Username  string        `option:"username" settings:"-" help:"For cameras whose URL has none."`
+	Password  string        `option:"password" settings:"-" help:"As it is, without percent-encoding. Give it as ${env.NAME}."`
+	Transport string        `option:"transport" default:"tcp" oneof:"tcp,udp" help:"Of RTSP."`
+	Trust     flowunit.Path `option:"trust" help:"A PEM file with the cameras' own certificates or their authority's, to trust instead of the system's."`
 
 	node   *flowunit.Node
-	frames prometheus.Counter
+	frames *prometheus.CounterVec
+	files  []flowunit.Path
+	listed []*Camera
 	// unreadable has the streams that stand for an error of the search.
 	unreadable map[*stream.Stream]error
 }
 
 func (s *source) Validate() error {
-	if len(s.URL) == 0 || slices.Contains(s.URL, "") {
+	if slices.Contains(s.URL, "") {
 		return errors.New("url is empty")
 	}
-	return nil
+	_, _, err := s.cameras("")
+	return err
 }
 
-func (s *source) Open(node *flowunit.Node) error {
-	s.node = node
+func (s *source) Open(node *flowunit.Node) (err error) {
+	if s.node = node; len(s.URL) == 0 && !node.Tuning.Endless {
+		return flowunit.Invalid(errors.New("url is empty"))
+	}
+	if err := s.openCameras(); err != nil {
+		return err
+	}
 	pipes := 0
-	for _, path := range s.URL {
+	for _, path := range s.files {
 		if info, err := os.Stat(pathToOpen(string(path))); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 			pipes++
 		}
 	}
 	// One program may feed several pipes, and block on any that is not being read.
-	node.Tuning.Waits, node.Tuning.Streams = pipes > 0, s.AtOnce
+	node.Tuning.Waits, node.Tuning.Streams = pipes > 0 || len(s.listed) > 0 || node.Tuning.Endless, s.AtOnce
 	if s.AtOnce == 0 && pipes > node.Workers {
 		node.Tuning.Streams = pipes + 1
 	}
-	frames, err := node.Counter("source_frames_total", "Frames that the source has read.", "source")
-	if err == nil {
-		s.frames = frames.WithLabelValues(node.Name)
-	}
+	s.frames, err = node.Counter("source_frames_total", "Frames that the source has read.", "source")
 	return err
+}
+
+// openCameras connects to the cameras that the graph lists. The engine holds them, so that a graph which replaces this one finds them open.
+func (s *source) openCameras() (err error) {
+	var trust []byte
+	if s.Trust != "" {
+		if trust, err = textfile.Read(string(s.Trust), 1<<20); err != nil {
+			return err
+		}
+	}
+	var specs []CameraSpec
+	if specs, s.files, err = s.cameras(string(trust)); err != nil {
+		return flowunit.Invalid(err)
+	}
+	type key struct {
+		node string
+		spec CameraSpec
+	}
+	for _, spec := range specs {
+		if file, ok := spec.File(); ok {
+			if _, err := os.Stat(file); err != nil {
+				return fmt.Errorf("%s: %w", file, patherr.Cause(err))
+			}
+			s.node.Files.Reads(file)
+		}
+		c, _ := flowunit.Share(s.node, key{s.node.Name, spec}, func() (*Camera, error) { return OpenCamera(spec, s.node.Log), nil })
+		s.listed = append(s.listed, c)
+	}
+	return nil
 }
 
 func pathToOpen(name string) string {
@@ -72,7 +113,7 @@ func pathToOpen(name string) string {
 }
 
 func (s *source) List() ([]*stream.Stream, error) {
-	found := search(s.node.Closing, s.URL, s.node.Files, s.node.Log)
+	found := search(s.node.Closing, s.files, s.node.Files, s.node.Log)
 	streams := make([]*stream.Stream, len(found))
 	s.unreadable = map[*stream.Stream]error{}
 	for i, f := range found {
@@ -86,6 +127,12 @@ func (s *source) List() ([]*stream.Stream, error) {
 			s.unreadable[streams[i]] = f.err
 		}
 	}
+	for _, c := range s.listed {
+		if slices.ContainsFunc(streams[:len(found)], func(file *stream.Stream) bool { return file.Name == c.spec.Name }) {
+			return nil, flowunit.Invalid(fmt.Errorf("a camera and a file are both called %q", c.spec.Name))
+		}
+		streams = append(streams, c.Stream())
+	}
 	return streams, nil
 }
 
@@ -93,18 +140,26 @@ func (s *source) Start(st *stream.Stream) (flowunit.Processor, error) {
 	if err := s.unreadable[st]; err != nil {
 		return nil, err
 	}
-	r := &reader{source: s}
+	if c := CameraOf(st); c != nil {
+		if !s.node.Tuning.Waits {
+			return nil, errors.New("a camera can be added only to a source that is served")
+		}
+		return s.read(c)
+	}
+	r := &reader{source: s, frames: s.frames.WithLabelValues(s.node.Name)}
 	if err := r.open(s.node.Closing, st.Name); err != nil {
 		_ = r.Close()
 		return nil, r.explain(err)
 	}
-	meta := st.Meta.(*media.Source)
-	meta.Duration, meta.FrameRate = r.demuxer.Duration, r.demuxer.FrameRate
+	if meta, ok := st.Meta.(*media.Source); ok {
+		meta.Duration, meta.FrameRate = r.demuxer.Duration, r.demuxer.FrameRate
+	}
 	return r, nil
 }
 
 type reader struct {
 	source  *source
+	frames  prometheus.Counter
 	pipe    *os.File
 	demuxer *ffmpeg.Demuxer
 	ended   bool
@@ -148,7 +203,7 @@ func (r *reader) Process(item flowunit.Item) error {
 	packet, err := r.demuxer.Read()
 	switch {
 	case err == nil:
-		r.source.frames.Inc()
+		r.frames.Inc()
 		r.source.Packets.Put(item, packet)
 		return nil
 	case r.source.node.Closing.Err() != nil: // a pipe that is stopped seems to end
