@@ -33,6 +33,7 @@ test: build
 
 lint: $(LIBS)/.done $(TOOLS)/.done $(PEERS)/.done
 	$(TOOLS)/bin/golangci-lint run
+	$(TOOLS)/bin/biome ci --error-on-warnings
 	$(TOOLS)/bin/ruff check
 	$(TOOLS)/bin/ruff format --check
 	$(TOOLS)/bin/mypy --python-executable $(PEERS)/bin/python

@@ -5,5 +5,6 @@ dependencies:
   - golangci-lint=2.12.2
   - ruff=0.16
   - mypy=2.3
+  - biome=2.4.10
   - prometheus=2.34
   - mediamtx=1.17

@@ -47,6 +47,7 @@ type box struct {
 	shape shape
 	lines []string // the first is its name
 	in    *cluster
+	step  string // set only by Plan.Draw
 }
 
 type arrow struct {
@@ -67,17 +68,27 @@ func (g *Graph) Draw(set Set) (*Drawing, error) {
 	if err != nil {
 		return nil, err
 	}
+	return draft(plan, composites, nil), nil
+}
+
+// Draw returns the picture of a plan, without its observers, for a page that keeps it current. Each node has the
+// given lines below its name, and in the SVG its shape and lines have the step's name as their attribute data-step.
+func (p *Plan) Draw(lines ...string) *Drawing { return draft(p, nil, lines) }
+
+func draft(plan *Plan, composites map[string]string, live []string) *Drawing {
 	d := &drafter{
-		Drawing: &Drawing{root: &cluster{}}, composites: composites,
+		Drawing: &Drawing{root: &cluster{}}, composites: composites, live: live,
 		clusters: map[string]*cluster{}, origins: map[Output]*box{}, held: whereabouts{},
 	}
 	for _, step := range plan.Steps {
-		d.addStep(step)
+		if step.Role != Observer {
+			d.addStep(step)
+		}
 	}
 	for i, name := range plan.outputNames {
 		d.addArrow(plan.exit.Links[i], d.addBox(d.root, portShape, "output."+name), "", hostSite)
 	}
-	return d.Drawing, nil
+	return d.Drawing
 }
 
 // Edges is the number of edges in the picture.
@@ -86,6 +97,7 @@ func (d *Drawing) Edges() int { return len(d.arrows) }
 type drafter struct {
 	*Drawing
 	composites map[string]string // what each stands for
+	live       []string          // the lines of every node, if set
 	clusters   map[string]*cluster
 	origins    map[Output]*box
 	held       whereabouts
@@ -138,7 +150,12 @@ func (d *drafter) stepBox(step *Step) *box {
 		lines = append(lines, fmt.Sprint("thread ", step.Thread))
 	}
 	shapes := map[flowunit.Kind]shape{flowunit.Condition: conditionShape, flowunit.Expand: scopeShape, flowunit.Collapse: scopeShape}
-	return d.addBox(in, shapes[step.Kind], lines...)
+	if d.live == nil {
+		return d.addBox(in, shapes[step.Kind], lines...)
+	}
+	b := d.addBox(in, shapes[step.Kind], append(lines[:1], d.live...)...)
+	b.step = step.Name
+	return b
 }
 
 func splitPath(path string) (outer, name string) {

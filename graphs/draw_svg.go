@@ -23,7 +23,7 @@ func (d *Drawing) SVG() string {
 	width, height := right-left+2*margin, last.y+last.height+last.foot+2*margin
 	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="%.0f %.0f %.0[1]f %.0[2]f"><!-- %[5]s -->`,
 		width, height, left-margin, -margin, DrawnMark)
-	c.printf(`<rect x="%.0f" y="%.0f" width="100%%" height="100%%" fill="#fff"/>`, left-margin, -margin)
+	c.printf(`<rect class="paper" x="%.0f" y="%.0f" width="100%%" height="100%%" fill="#fff"/>`, left-margin, -margin)
 	c.printf(`<g font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="12" text-anchor="middle">`)
 	for _, f := range c.frames[1:] {
 		x, y, w, h := c.bounds(f)
@@ -103,17 +103,17 @@ func (c *canvas) arrow(a *arrow, route []*cell, x, end float64) {
 		dashes = ` stroke-dasharray="5 4"`
 	}
 	c.printf(`<path class="edge" d="%sV%.1f" fill="none" stroke="%s" stroke-width="%g"%s/>`, path, tip-arrowHead, copyInks[a.copying], copyWidths[a.copying], dashes)
-	c.printf(`<path d="M%.1f %.1fl-4 -%[3]gh8z" fill="%s"/>`, end, tip, arrowHead, copyInks[a.copying])
+	c.printf(`<path class="tip" d="M%.1f %.1fl-4 -%[3]gh8z" fill="%s"/>`, end, tip, arrowHead, copyInks[a.copying])
 }
 
 // label writes on a patch of its frame's colour, which hides the arrows beneath.
 func (c *canvas) label(lines []string, x, top float64, in *frame, colour string) {
-	fill := clusterFill
+	class, fill := "patch", clusterFill
 	if in.outer == nil {
-		fill = "#fff"
+		class, fill = "paper", "#fff"
 	}
 	width, height := textSize(lines)
-	c.printf(`<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s"/>`, x-width/2, top, width, height, fill)
+	c.printf(`<rect class="%s" x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s"/>`, class, x-width/2, top, width, height, fill)
 	c.text(lines, x, top, ` fill="`+colour+`"`)
 }
 
@@ -127,9 +127,13 @@ func (c *canvas) box(b *box) {
 	cell := c.boxes[b.id]
 	top, _ := c.span(cell)
 	x, w, h := cell.column.x, cell.width, cell.height
-	paint := fmt.Sprintf(`fill="%s" stroke="%s"`, shapeFills[b.shape], ink)
+	mark := ""
+	if b.step != "" {
+		mark = ` data-step="` + html.EscapeString(b.step) + `"`
+	}
+	paint := fmt.Sprintf(`fill="%s" stroke="%s"%s`, shapeFills[b.shape], ink, mark)
 	if b.shape == conditionShape {
-		c.printf(`<path d="M%.1f %.1fh%.1[3]fl12 %.1[4]fl-12 %.1[4]fh-%.1[3]fl-12 -%.1[4]fz" %[5]s/>`, x-w/2+12, top, w-24, h/2, paint)
+		c.printf(`<path class="node" d="M%.1f %.1fh%.1[3]fl12 %.1[4]fl-12 %.1[4]fh-%.1[3]fl-12 -%.1[4]fz" %[5]s/>`, x-w/2+12, top, w-24, h/2, paint)
 	} else {
 		radius := map[shape]float64{unitShape: 5, portShape: h / 2, junctionShape: h / 2}[b.shape]
 		c.printf(`<rect class="node" x="%.1f" y="%.1f" width="%.1f" height="%.1f" rx="%g" %s/>`, x-w/2, top, w, h, radius, paint)
@@ -138,7 +142,7 @@ func (c *canvas) box(b *box) {
 		c.printf(`<path d="M%.1f %.1fv%.1fm%.1f 0v-%.1[3]f" stroke="%[5]s"/>`, x-w/2+6, top, h, w-12, ink)
 	}
 	if b.lines != nil {
-		c.text(b.lines[:1], x, top+6, ` font-weight="bold"`)
-		c.text(b.lines[1:], x, top+6+lineHeight, ` fill="`+ink+`"`)
+		c.text(b.lines[:1], x, top+6, ` font-weight="bold"`+mark)
+		c.text(b.lines[1:], x, top+6+lineHeight, ` fill="`+ink+`"`+mark)
 	}
 }

@@ -102,11 +102,11 @@ func trial(unit any, outputs ...graphs.Output) (*graphs.Step, error) {
 }
 
 func observe(plan *graphs.Plan, unit any, outputs ...graphs.Output) error {
-	step, err := trial(unit, outputs...)
-	if err == nil {
-		plan.Steps = append(plan.Steps, step)
+	sink, err := adopt(unit)
+	if err != nil {
+		return err
 	}
-	return err
+	return plan.Observe(sink, outputs...)
 }
 
 func adopt(unit any) (*flowunit.Instance, error) {

@@ -15,6 +15,8 @@ const (
 	figureSpan = 3 * time.Second
 	// leastLoad is the cores that a graph must use for any node to be called its bottleneck.
 	leastLoad = 0.05
+	// room holds the place of a line of figures, which the page writes.
+	room = "....................."
 )
 
 // gauge measures the current graph, only when it is asked. The zero value has none.
@@ -58,10 +60,8 @@ func (w *Wall) Show(plan *graphs.Plan, graph *scheduler.Graph) {
 	defer g.mu.Unlock()
 	now := sample{time.Now(), graph.Stats().Nodes}
 	g.graph, g.id, g.older, g.newer = graph, strconv.FormatInt(now.at.UnixNano(), 36), now, now
-	g.svg = sync.OnceValue(func() string { return drawing(plan) })
+	g.svg = sync.OnceValue(func() string { return plan.Draw(room, room).SVG() })
 }
-
-func drawing(*graphs.Plan) string { return "" }
 
 func (w *Wall) serveGraph(out http.ResponseWriter, r *http.Request) {
 	figures, svg := w.gauge.read(time.Now())

@@ -1,0 +1,47 @@
+// Recent events. They are read with fetch, since an EventSource cannot send the token.
+
+import { repeat, request } from "./api.js";
+import { byId, clock, element } from "./dom.js";
+
+const mostShown = 100;
+const phrases = {
+  added: "was added",
+  changed: "was changed",
+  removed: "was removed",
+  up: "is up",
+  down: "is down",
+  error: "had an error",
+};
+const headlines = { reloaded: "The graph was reloaded", error: "Error" };
+
+let lastId = "";
+
+export function followEvents(signal) {
+  repeat(signal, 2000, async () => {
+    const response = await request("api/events", { signal, headers: { "Last-Event-ID": lastId } });
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    let rest = "";
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      const lines = (rest + chunk.value).split("\n");
+      rest = lines.pop();
+      for (const line of lines) if (line.startsWith("data: ")) add(JSON.parse(line.slice(6)));
+    }
+  });
+}
+
+function add({ id, time, kind, source, message, count }) {
+  lastId = String(id);
+  const headline = source
+    ? element("p", "", element("bdi", "", source), ` ${phrases[kind] ?? kind}`)
+    : element("p", "", headlines[kind] ?? kind);
+  if (count) headline.append(` (${count.toLocaleString()} times)`);
+  const stamp = element("time", "", clock(new Date(time)));
+  stamp.dateTime = time;
+  const item = element("li", "", headline, stamp);
+  item.dataset.kind = kind;
+  if (message) item.append(element("p", "detail", message));
+  const list = byId("events");
+  list.prepend(item);
+  list.children[mostShown]?.remove();
+  byId("no-events").hidden = true;
+}
