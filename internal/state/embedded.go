@@ -81,10 +81,18 @@ func (e *embedded) bucket(ctx context.Context, config jetstream.KeyValueConfig) 
 
 func (e *embedded) admit() error { return e.folder.reserve() }
 
+// watch listens to the log, since the server never answers a write that the disk has refused.
+func (e *embedded) watch(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	e.log.complaint.Store(nil)
+	e.log.alarm.Store(&cancel)
+	return ctx, cancel
+}
+
 // reset stops the server, since a stream that has failed to write refuses all writes until the next start.
 func (e *embedded) reset(failure error) error {
 	if complaint := e.log.complaint.Load(); complaint != nil {
-		failure = fmt.Errorf("%w (NATS: %s)", failure, *complaint)
+		failure = fmt.Errorf("NATS: %s (%s)", *complaint, failure.Error()) // the caller has cancelled nothing
 	}
 	e.folder.release()
 	e.stop()
@@ -101,11 +109,16 @@ type serverLog struct {
 	to *slog.Logger
 	// complaint is the latest warning or error. A reply often says less.
 	complaint atomic.Pointer[string]
+	// alarm is called at an error.
+	alarm atomic.Pointer[context.CancelFunc]
 }
 
 func (l *serverLog) complain(level slog.Level, text string) {
 	l.complaint.Store(&text)
 	l.to.Log(context.Background(), level, "NATS: "+text)
+	if alarm := l.alarm.Load(); alarm != nil && level == slog.LevelError {
+		(*alarm)()
+	}
 }
 
 func (l *serverLog) Noticef(format string, v ...any) {

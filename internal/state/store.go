@@ -28,6 +28,8 @@ type host interface {
 	bucket(context.Context, jetstream.KeyValueConfig) (jetstream.KeyValue, error)
 	// admit is asked before every change.
 	admit() error
+	// watch returns a context for a write, which ends when the host knows that it has failed.
+	watch(context.Context) (context.Context, context.CancelFunc)
 	// reset follows a failed write, and returns its cause. Buckets must be asked for again.
 	reset(failure error) error
 	close() error
@@ -195,6 +197,8 @@ func (s *Store) read(ctx context.Context, key string) ([]byte, error) {
 }
 
 func (s *Store) write(ctx context.Context, e entry) (err error) {
+	ctx, cancel := s.host.watch(ctx)
+	defer cancel()
 	if e.value == nil {
 		err = s.cameras.Delete(ctx, e.key)
 	} else {
