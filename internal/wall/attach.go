@@ -76,14 +76,12 @@ func foundIn(objects graphs.Output) (graphs.Output, bool) {
 	takes := func(step *graphs.Step, t reflect.Type) int {
 		return slices.IndexFunc(step.Links, func(link graphs.Link) bool { return link.Type() == t })
 	}
-	step := objects.From
-	for i := takes(step, objectsType); i >= 0; i = takes(step, objectsType) {
-		step = step.Links[i].From
-	}
-	for ; len(step.Links) > 0; step = step.Links[0].From {
-		if i := takes(step, frameType); i >= 0 && step.Depth == 0 {
-			return step.Links[i].Output, true
+	for step := objects.From; len(step.Links) > 0; {
+		found, frames := takes(step, objectsType), takes(step, frameType)
+		if found < 0 && frames >= 0 && step.Depth == 0 {
+			return step.Links[frames].Output, true
 		}
+		step = step.Links[max(0, found)].From
 	}
 	return graphs.Output{}, false
 }

@@ -1,6 +1,7 @@
 package wall
 
 import (
+	"cmp"
 	"maps"
 	"sync"
 	"time"
@@ -130,7 +131,7 @@ func (s *feeds) deliver(o order, p *picture, cost time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.held--
-	o.feed.busy, o.feed.cost = false, (3*o.feed.cost+cost)/4
+	o.feed.busy, o.feed.cost = false, (3*cmp.Or(o.feed.cost, cost)+cost)/4
 	if p != nil {
 		s.lastID++
 		p.id, o.feed.picture = s.lastID, p
