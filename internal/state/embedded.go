@@ -29,7 +29,8 @@ func embed(dir string, log *slog.Logger) (*embedded, error) {
 }
 
 func (e *embedded) start() (err error) {
-	e.log.complaint.Store(nil)
+	sound, cancel := e.watch(context.Background())
+	defer cancel()
 	e.server, err = server.NewServer(&server.Options{
 		ServerName: "frameloom", DontListen: true, NoSigs: true,
 		JetStream: true, StoreDir: e.folder.path, SyncAlways: true,
@@ -42,6 +43,9 @@ func (e *embedded) start() (err error) {
 	e.server.SetLogger(&e.log, false, false) // tracing would show the records
 	if e.server.Start(); !e.server.JetStreamEnabled() || !e.server.ReadyForConnections(patience) {
 		return errors.New("JetStream did not start")
+	}
+	if sound.Err() != nil { // it would serve what it has recovered so far, which is out of date
+		return errors.New("JetStream did not recover")
 	}
 	e.conn, err = nats.Connect("", nats.InProcessServer(e.server), nats.NoReconnect(), nats.Timeout(patience),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { e.log.Warnf("%v", err) }))
@@ -60,7 +64,9 @@ func (e *embedded) stop() {
 }
 
 func (e *embedded) bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
-	if e.server == nil {
+	if e.server == nil && e.start() != nil {
+		e.stop()
+		e.folder.prepareRecovery()
 		if err := e.start(); err != nil {
 			return nil, err
 		}
@@ -94,8 +100,8 @@ func (e *embedded) reset(failure error) error {
 	if complaint := e.log.complaint.Load(); complaint != nil {
 		failure = fmt.Errorf("NATS: %s (%s)", *complaint, failure.Error()) // the caller has cancelled nothing
 	}
-	e.folder.release()
 	e.stop()
+	e.folder.prepareRecovery()
 	return e.folder.explain(failure)
 }
 

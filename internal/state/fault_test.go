@@ -133,7 +133,7 @@ func (s squeezed) admit() error {
 func TestTheDiskFillsWhileTheServerWrites(t *testing.T) {
 	disktest.Run(t, func(dir string) {
 		s, want, refusals := open(t, dir+"/state"), map[string]Camera{}, 0
-		for n := range 150 {
+		for n := range 300 {
 			server, free := s.host, func() {}
 			s.host = squeezed{server, func() { free = disktest.Fill(t) }}
 			err := take(s, n)
@@ -152,8 +152,37 @@ func TestTheDiskFillsWhileTheServerWrites(t *testing.T) {
 			want = with(want, n)
 			holds(t, s, want)
 		}
-		if refusals < 50 {
+		if refusals < 100 {
 			t.Errorf("only %d writes failed", refusals)
+		}
+	})
+}
+
+func TestRecoveryOnAFullDiskNeverGivesOldCameras(t *testing.T) {
+	disktest.Run(t, func(dir string) {
+		dir += "/state"
+		s, want := open(t, dir), map[string]Camera{}
+		for n := range 120 {
+			must(t, take(s, n))
+			want = with(want, n)
+		}
+		folder := s.host.(*embedded).folder
+		for _, hasReserve := range []bool{true, false} {
+			must(t, s.Close())
+			if must(t, os.Remove(folder.stored(bucketName, "index.db")[0])); !hasReserve { // no index, as after a kill
+				folder.prepareRecovery()
+			}
+			free := disktest.Fill(t)
+			if early, err := Open(dir, slog.New(slog.DiscardHandler)); err != nil && !hasReserve {
+				full(t, err)
+			} else {
+				must(t, err)
+				holds(t, early, want)
+				must(t, early.Close())
+			}
+			free()
+			s = open(t, dir)
+			holds(t, s, want)
 		}
 	})
 }

@@ -18,8 +18,10 @@ import (
 
 const (
 	lockName, reserveName, serverFolder = "lock", "reserve", "jetstream"
-	// room is more than a change needs, and more than undoing one does.
+	// room is more than a change needs.
 	room = 2 * largestRecord
+	// reserved is what recovery needs: after a failed write or a kill, the server copies a block of up to 4 MiB.
+	reserved = 4<<20 + room
 )
 
 // folder is a private folder that this process alone uses.
@@ -64,7 +66,7 @@ func (f *folder) makePrivate() error {
 	return err
 }
 
-// reserve proves that there is room for a change, and holds as much again for undoing it.
+// reserve proves that there is room for a change, and holds the room for a recovery.
 // It writes noise, since figures of free space know nothing of quotas, and zeros may be compressed.
 func (f *folder) reserve() error {
 	file, err := os.OpenFile(filepath.Join(f.path, reserveName), os.O_WRONLY|os.O_CREATE, 0o600)
@@ -76,15 +78,28 @@ func (f *folder) reserve() error {
 	if err != nil {
 		return err
 	}
-	keep := min(held, room)
-	if _, err = io.CopyN(file, rand.Reader, 2*room-keep); err == nil {
-		keep, err = room, file.Sync()
+	added, err := io.CopyN(file, rand.Reader, reserved+room-min(held, reserved))
+	if err == nil {
+		err = file.Sync()
 	}
-	return f.explain(errors.Join(err, file.Truncate(keep)))
+	return f.explain(errors.Join(err, file.Truncate(min(held+added, reserved))))
 }
 
-// release gives up the reserve.
-func (f *folder) release() { _ = os.Remove(filepath.Join(f.path, reserveName)) }
+// prepareRecovery gives up the reserve, and the index that a failing server left. The next makes one from the messages.
+func (f *folder) prepareRecovery() {
+	for _, path := range append(f.stored("*", "index.db"), filepath.Join(f.path, reserveName)) {
+		_ = os.Remove(path)
+	}
+}
+
+// stored returns a bucket's files that match a pattern.
+func (f *folder) stored(bucket, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(f.path), serverFolder+"/*/streams/KV_"+bucket+"/msgs/"+pattern)
+	for i, path := range paths {
+		paths[i] = filepath.Join(f.path, path)
+	}
+	return paths
+}
 
 // explain recognises a full disk by its words, which are all that the server passes on.
 func (f *folder) explain(err error) error {
@@ -98,9 +113,8 @@ func (f *folder) explain(err error) error {
 
 // holdsMessages reports whether a bucket has stored anything, whatever the server makes of it.
 func (f *folder) holdsMessages(bucket string) bool {
-	blocks, _ := fs.Glob(os.DirFS(f.path), serverFolder+"/*/streams/KV_"+bucket+"/msgs/*.blk")
-	for _, block := range blocks {
-		if info, err := os.Stat(filepath.Join(f.path, block)); err == nil && info.Size() > 0 {
+	for _, block := range f.stored(bucket, "*.blk") {
+		if info, err := os.Stat(block); err == nil && info.Size() > 0 {
 			return true
 		}
 	}

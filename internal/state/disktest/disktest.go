@@ -11,7 +11,7 @@ import (
 
 const variable = "FRAMELOOM_TEST_DISK"
 
-// Run runs a top-level test again in a child process, where dir is a tmpfs of 8 MiB in a namespace of its own.
+// Run runs a top-level test again in a child process, where dir is a tmpfs of 16 MiB in a namespace of its own.
 // It skips the test where users cannot have namespaces.
 func Run(t *testing.T, test func(dir string)) {
 	t.Helper()
@@ -21,7 +21,7 @@ func Run(t *testing.T, test func(dir string)) {
 	}
 	dir := t.TempDir()
 	inside := func(command ...string) ([]byte, error) {
-		const script = `mount -t tmpfs -o size=8m small "$0" && exec "$@"`
+		const script = `mount -t tmpfs -o size=16m small "$0" && exec "$@"`
 		child := exec.CommandContext(t.Context(), "unshare", append([]string{"-Urm", "sh", "-c", script, dir}, command...)...)
 		child.Env = append(os.Environ(), variable+"="+dir)
 		return child.CombinedOutput()
