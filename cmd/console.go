@@ -17,6 +17,8 @@ type console struct {
 	file     *os.File
 	terminal bool
 	level    slog.Level
+	// timed starts each line with the time, for a log that is read later.
+	timed bool
 
 	mu  sync.Mutex
 	bar string
@@ -77,18 +79,39 @@ func (h withAttrs) WithAttrs(attrs []slog.Attr) slog.Handler {
 	return withAttrs{h.console, append(attrs[:len(attrs):len(attrs)], h.attrs...)}
 }
 
+// Handle writes "SOURCE: MESSAGE: CAUSE (NAME=VALUE ...)", after the program's name or the time.
 func (h withAttrs) Handle(_ context.Context, r slog.Record) error {
-	var line strings.Builder
-	line.WriteString("frameloom: ")
-	if r.Level == slog.LevelWarn {
-		line.WriteString("warning: ")
+	line := "frameloom: "
+	if h.timed {
+		line = r.Time.Format("2006-01-02 15:04:05.000 ")
 	}
-	line.WriteString(r.Message)
+	if r.Level == slog.LevelWarn {
+		line += "warning: "
+	} else if r.Level == slog.LevelError && h.timed {
+		line += "error: "
+	}
 	r = r.Clone()
 	r.AddAttrs(h.attrs...)
+	message := r.Message
+	var others []string
 	for attr := range r.Attrs {
-		fmt.Fprintf(&line, " %s", attr)
+		switch value := attr.Value.Resolve().String(); {
+		case attr.Key == "source":
+			message = value + ": " + message
+		case attr.Key == "cause" || attr.Key == "error":
+			message += ": " + value
+		case strings.Contains(value, " ") && !strings.Contains(value, "\n") || value == "":
+			others = append(others, fmt.Sprintf("%s=%q", attr.Key, value))
+		default:
+			others = append(others, attr.Key+"="+value)
+		}
 	}
-	h.print(strings.ReplaceAll(line.String(), "\t", "    "))
+	if line += message; others != nil {
+		line += " (" + strings.Join(others, " ") + ")"
+	}
+	if h.timed { // so that no text can pass for a record of its own
+		line = strings.ReplaceAll(line, "\n", "\n\t")
+	}
+	h.print(strings.ReplaceAll(line, "\t", "    "))
 	return nil
 }

@@ -2,17 +2,21 @@ params:
   source: {}
   model: {}
   labels: {}
-  conf: {}
-  classes: {}
-  fps: {per_source: true}
+  conf: {per_source: true, help: "The least score of an object, from 0 to 1."}
+  classes: {per_source: true, help: "The classes to report, as in person,car. Empty reports all."}
+  fps: {per_source: true, help: "Frames to analyse a second. 0 analyses as many as can be."}
   device: {}
   engine: {}
   exact: {}
   output: {}
   video: {}
   overwrite: {}
+  username: {}
+  password: {}
+  transport: {}
+  trust: {}
 nodes:
-  camera: {unit: video_source, with: {url: "${source}"}}
+  camera: {unit: video_source, with: {url: "${source}", username: "${username}", password: "${password}", transport: "${transport}", trust: "${trust}"}}
   decode: {unit: decode, device: "${device}", with: {fps: "${fps}"}}
   find:
     unit: detect

@@ -5,20 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime"
 	"syscall"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/pflag"
 
 	"github.com/frameloom/frameloom"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/httpd"
+	"github.com/frameloom/frameloom/internal/server"
 	_ "github.com/frameloom/frameloom/internal/timerslack" // for the whole process
 	"github.com/frameloom/frameloom/internal/trace"
 	"github.com/frameloom/frameloom/scheduler"
@@ -33,39 +33,61 @@ const (
 
 func (a *app) addEngineFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&a.workers, "workers", 0, "the cores to use (default all)")
-	flags.StringVar(&a.metrics, "metrics", "", "serve Prometheus metrics at this `address`, such as 127.0.0.1:9420")
 	flags.StringVar(&a.trace, "trace", "", fmt.Sprintf("write a trace for Perfetto to this `file`, of at most %d MiB", trace.Limit>>20))
+}
+
+func (a *app) addMetricsFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&a.metrics, "metrics", "", "serve Prometheus metrics at this `address`, such as 127.0.0.1:9420")
+}
+
+// engineOptions follows the flags. Call finish once the engine has no more work.
+func (a *app) engineOptions() (options frameloom.Options, finish func() error, err error) {
+	switch {
+	case a.workers < 0 || a.workers > mostWorkers:
+		return options, nil, flowunit.Invalid(fmt.Errorf("workers must be from 1 to %d", mostWorkers))
+	case a.trace == "-":
+		return options, nil, flowunit.Invalid(errors.New("--trace takes a file, not standard output"))
+	}
+	options = frameloom.Options{Workers: cmp.Or(a.workers, runtime.GOMAXPROCS(0)), Log: a.log}
+	a.log.Debug("starting", "workers", options.Workers)
+	// Spare processors let sinks and the collector run at once, while every worker is inside a library.
+	processors := runtime.GOMAXPROCS(options.Workers + 2)
+	var tracer *trace.Writer
+	if a.trace != "" {
+		tracer = trace.New(a.trace, trace.Limit, a.log)
+		options.Trace = tracer.Add
+	}
+	return options, func() error {
+		if runtime.GOMAXPROCS(processors); tracer == nil || !a.opened.Load() {
+			return nil
+		}
+		return tracer.Close()
+	}, nil
 }
 
 // execute runs a plan to its end, showing errors as they come, progress, and a summary.
 func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
-	if a.workers < 0 || a.workers > mostWorkers {
-		return flowunit.Invalid(fmt.Errorf("workers must be from 1 to %d", mostWorkers))
-	}
-	// Spare processors let sinks and the collector run at once, while every worker is inside a library.
-	workers := cmp.Or(a.workers, runtime.GOMAXPROCS(0))
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers + 2))
-	tally, err := newTally(plan)
+	options, finish, err := a.engineOptions()
 	if err != nil {
 		return err
 	}
-	options := frameloom.Options{Workers: workers, Log: a.log}
-	var tracer *trace.Writer
-	if a.trace != "" {
-		if tracer, err = a.newTrace(plan); err != nil {
-			return err
-		}
-		options.Trace = tracer.Add
+	err = a.runPlan(options, plan, nameNodes)
+	return cmp.Or(finish(), err)
+}
+
+func (a *app) runPlan(options frameloom.Options, plan *graphs.Plan, nameNodes bool) error {
+	tally, err := newTally(plan)
+	if err := errors.Join(err, a.claimTrace(plan)); err != nil {
+		return err
 	}
 	engine := frameloom.NewEngine(options)
 	defer engine.Close()
-	a.log.Debug("starting", "workers", workers)
 	if a.metrics != "" {
-		server, err := a.serveMetrics(engine)
+		metrics, err := a.serveMetrics(engine)
 		if err != nil {
 			return err
 		}
-		defer server.Close()
+		defer metrics.Close(0) //nolint:errcheck // the run is what matters
 	}
 
 	// Until the run has started, there is nothing to close cleanly.
@@ -87,21 +109,17 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 	if close(started); err != nil {
 		return err
 	}
-	tally.began = time.Now()
+	a.opened.Store(true)
+	tally.begin(len(run.LiveStreams()) > 0)
 
 	signalled := a.follow(run, tally, signals)
 	err = run.Wait()
-	// A signal is how a graph of endless sources is meant to end, and its errors were those of single requests.
-	served := signalled != nil && signalled != syscall.SIGPIPE && tally.onlyEndless
+	// A signal is how a graph of cameras or endless sources is meant to end, and its errors were those of single frames or requests.
+	served := signalled != nil && signalled != syscall.SIGPIPE && (tally.onlyEndless || tally.live)
 	interrupted := signalled != nil && !served
 	a.console.setBar("")
 	if !a.quiet {
-		a.console.print(tally.summary(run.Stats(), interrupted))
-	}
-	if tracer != nil {
-		if err := tracer.Close(); err != nil {
-			return err
-		}
+		a.say(slog.LevelInfo, tally.summary(run.Stats(), interrupted))
 	}
 	switch closing, ok := errors.AsType[*scheduler.NodeError](err); {
 	case ok:
@@ -117,7 +135,7 @@ func (a *app) execute(plan *graphs.Plan, nameNodes bool) error {
 // follow draws progress until the run is over, and returns the signal that closed it, if any.
 func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal) (why os.Signal) {
 	var tick <-chan time.Time
-	if a.console.terminal && !a.quiet {
+	if a.console.terminal && !a.quiet && a.logFormat == textFormat {
 		ticker := time.NewTicker(200 * time.Millisecond)
 		defer ticker.Stop()
 		tick = ticker.C
@@ -164,22 +182,15 @@ func (a *app) errorPrinter(nameNodes bool, signals chan<- os.Signal) func(*strea
 	}
 }
 
-func (a *app) serveMetrics(engine *frameloom.Engine) (*http.Server, error) {
-	host, port, err := net.SplitHostPort(a.metrics)
+func (a *app) serveMetrics(engine *frameloom.Engine) (*httpd.Server, error) {
+	address, err := httpd.Address(a.metrics)
 	if err != nil {
-		return nil, flowunit.Invalid(fmt.Errorf("--metrics takes HOST:PORT or :PORT, not %q", a.metrics))
+		return nil, flowunit.Invalid(fmt.Errorf("--metrics %w", err))
 	}
-	if host == "" {
-		host = "127.0.0.1"
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	metrics, err := server.ServeMetrics(address, engine.Metrics(), a.log)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve metrics: %w", err)
 	}
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(engine.Metrics(), promhttp.HandlerOpts{}))
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
-	a.log.Info(fmt.Sprintf("metrics at http://%s/metrics", listener.Addr()))
-	return server, nil
+	a.log.Info(fmt.Sprintf("metrics at %s/metrics", metrics.URL))
+	return metrics, nil
 }

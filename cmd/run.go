@@ -26,23 +26,30 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(g.Inputs) > 0 {
-				return flowunit.Invalid(fmt.Errorf("%s has input ports (%s), which only a host program or another graph can feed; "+
-					"use it as a node, as in {graph: %[1]s}, or give it a source instead", args[0], strings.Join(g.Inputs, ", ")))
-			}
-			plan, err := g.Check(set)
+			plan, err := a.checkToRun(args[0], g, set)
 			if err != nil {
 				return err
-			}
-			if !slices.ContainsFunc(plan.Steps, func(step *graphs.Step) bool { return len(step.Outputs) == 0 }) {
-				a.log.Warn("the graph has no sink, such as jsonl, so its results are discarded")
 			}
 			return a.execute(plan, true)
 		},
 	}
 	command.Flags().StringArrayVar(&pairs, "set", nil, setHelp)
 	a.addEngineFlags(command.Flags())
+	a.addMetricsFlag(command.Flags())
 	return command
+}
+
+// checkToRun checks a graph file that is to run by itself.
+func (a *app) checkToRun(path string, g *graphs.Graph, set graphs.Set) (*graphs.Plan, error) {
+	if len(g.Inputs) > 0 {
+		return nil, flowunit.Invalid(fmt.Errorf("%s has input ports (%s), which only a host program or another graph can feed; "+
+			"use it as a node, as in {graph: %[1]s}, or give it a source instead", path, strings.Join(g.Inputs, ", ")))
+	}
+	plan, err := g.Check(set)
+	if err == nil && !slices.ContainsFunc(plan.Steps, func(step *graphs.Step) bool { return len(step.Outputs) == 0 }) {
+		a.log.Warn("the graph has no sink, such as jsonl, so its results are discarded")
+	}
+	return plan, err
 }
 
 func checkCommand() *cobra.Command {
@@ -58,7 +65,7 @@ func checkCommand() *cobra.Command {
 			}
 			var errs []error
 			for _, path := range paths {
-				g, err := graphs.Load(path)
+				g, err := readGraph(path)
 				if err == nil {
 					err = g.Lint(set)
 				}
@@ -79,8 +86,15 @@ func loadGraph(path string, pairs []string) (*graphs.Graph, graphs.Set, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	g, err := graphs.Load(path)
+	g, err := readGraph(path)
 	return g, set, err
+}
+
+func readGraph(path string) (*graphs.Graph, error) {
+	if isCamera(path) {
+		return nil, flowunit.Invalid(errors.New("that is a camera, not a graph file; give it to detect, or as --set source=NAME=URL"))
+	}
+	return graphs.Load(path)
 }
 
 func parseSet(pairs []string) (graphs.Set, error) {

@@ -25,7 +25,8 @@ import (
 // overwriting cannot: what a command destroys is always on its own line.
 var settingNames = []string{
 	"model", "labels", "conf", "classes", "fps", "device", "engine", "exact", "workers", "metrics", "quiet", "verbose",
-	"cache", "model_mirror",
+	"cache", "model_mirror", "log_format", "username", "password", "transport", "trust",
+	"listen", "data", "files", "hosts", "max_cameras", "token_file", "tls_cert", "tls_key", "stop_timeout",
 }
 
 // Packages read these from the environment themselves, for programs that embed them.
@@ -46,13 +47,14 @@ func applySettings(command *cobra.Command, path string) error {
 		if value == "" {
 			continue
 		}
+		flag := command.Flags().Lookup(strings.ReplaceAll(name, "_", "-"))
 		if slices.Contains(passedOn, name) {
 			err = os.Setenv(variable, value)
-		} else if flag := command.Flags().Lookup(name); flag != nil && !flag.Changed {
+		} else if flag != nil && !flag.Changed {
 			err = flag.Value.Set(value)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %s takes a %s, not %q", origin, name, command.Flags().Lookup(name).Value.Type(), value)
+			return fmt.Errorf("%s: %s takes a %s, not %q", origin, name, flag.Value.Type(), value)
 		}
 	}
 	return nil
@@ -99,7 +101,7 @@ func fromFile(file *viper.Viper, name, dir string) string {
 	switch name {
 	case "model":
 		return inference.Ref(value).Locate(dir)
-	case "labels", "cache":
+	case "labels", "cache", "trust", "data", "files", "token_file", "tls_cert", "tls_key":
 		return flowunit.Path(value).Locate(dir)
 	default:
 		return value

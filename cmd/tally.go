@@ -27,13 +27,14 @@ type tally struct {
 	noun string
 	// endless and onlyEndless say that some, and all, of the sources run until they are closed.
 	endless, onlyEndless bool
+	// live says that there is a camera.
+	live bool
 
 	mu      sync.Mutex
 	frames  int
 	objects map[string]int // nil if the graph gives none
 	shares  map[*stream.Stream]float64
 	unknown bool // a stream does not say how long it is
-	live    bool // a stream has no end
 }
 
 func newTally(plan *graphs.Plan) (*tally, error) {
@@ -53,11 +54,13 @@ func newTally(plan *graphs.Plan) (*tally, error) {
 	return t, errors.Join(watch(plan, g.frames, watcher{item: t.frame, end: t.end}), watch(plan, g.objects, watcher{item: t.found}))
 }
 
+// begin starts the clock, once the graph has opened.
+func (t *tally) begin(live bool) { t.began, t.live = time.Now(), live }
+
 func (t *tally) frame(item flowunit.Item, _ any) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.frames++
-	t.live = t.live || item.Source().Live
 	if meta, ok := item.Source().Meta.(*media.Source); ok && meta.Duration > 0 {
 		t.shares[item.Source()] = min(1, item.Stamp().Time.Seconds()/meta.Duration.Seconds())
 	} else if item.Lineage().Index > 0 {

@@ -41,17 +41,17 @@ func (*traceClaim) Start(*stream.Stream) (flowunit.Processor, error) {
 	return nil, errors.ErrUnsupported
 }
 
-// newTrace returns the writer of --trace, and has the plan refuse to start if that file is one of its own.
-func (a *app) newTrace(plan *graphs.Plan) (*trace.Writer, error) {
-	if a.trace == "-" {
-		return nil, flowunit.Invalid(errors.New("--trace takes a file, not standard output"))
+// claimTrace has a plan refuse to start if the file of --trace is one of its own.
+func (a *app) claimTrace(plan *graphs.Plan) error {
+	if a.trace == "" {
+		return nil
 	}
 	claim, err := flowunit.Adopt(flowunit.Spec{Name: "trace", Kind: flowunit.Source}, &traceClaim{path: a.trace})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	step := &graphs.Step{Name: "--trace", Node: "--trace", Role: graphs.Observer, Point: claim.Points()[0]}
 	step.Source, step.Thread = step, graphs.NoThread
 	plan.Steps = append(plan.Steps, step)
-	return trace.New(a.trace, trace.Limit, a.log), nil
+	return nil
 }

@@ -1,0 +1,222 @@
+// Package service keeps a graph running while its cameras are added, changed and
+// removed, and while the graph itself is replaced. It knows nothing of HTTP.
+//
+// Every change is checked, then stored, then carried out: one that is refused
+// changes nothing, and one that is acknowledged is on disk.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/state"
+	"github.com/frameloom/frameloom/internal/wall"
+	"github.com/frameloom/frameloom/scheduler"
+)
+
+const (
+	// Hung is how long a call may take before the service is not ready.
+	Hung = 10 * time.Second
+	// patience is how long a change waits for the streams that it ends. After that they end in the background.
+	patience = 3 * time.Second
+)
+
+// The sorts of refusal, for errors.Is. A change that is wrong in itself is flowunit.ErrInvalid.
+var (
+	ErrNotFound    = errors.New("not found")
+	ErrConflict    = errors.New("conflict")
+	ErrUnavailable = errors.New("unavailable")
+)
+
+var errOpening = refuse(ErrUnavailable, "the graph is still opening")
+
+type refusal struct {
+	sort error
+	text string
+}
+
+func (r refusal) Error() string { return r.text }
+func (r refusal) Unwrap() error { return r.sort }
+
+func refuse(sort error, format string, args ...any) error {
+	return refusal{sort, fmt.Sprintf(format, args...)}
+}
+
+// Config is what a service is made of.
+type Config struct {
+	// Load reads and checks the graph, at the start and for each reload.
+	Load   func() (*graphs.Plan, error)
+	Engine scheduler.Options
+	// Data is the folder of the store. Files, unless it is empty, is the one under which cameras may loop files.
+	Data, Files string
+	MaxCameras  int
+	Wall        *wall.Wall
+	Log         *slog.Logger
+}
+
+// Service is an engine, its graph, the cameras and their store. Its methods are safe for concurrent use.
+type Service struct {
+	config   Config
+	engine   *scheduler.Engine
+	store    *state.Store
+	failures *failures
+
+	stopping context.Context
+	stop     context.CancelFunc
+	tasks    sync.WaitGroup
+
+	// reloading is held while a graph opens, which may take long, and changing while a change is stored and made.
+	reloading, changing sync.Mutex
+	// What follows is written under both changing and mu, and so is read under either.
+	mu      sync.Mutex
+	current *running
+	graphs  map[*running]bool // with those that are still closing
+	cameras map[string]entry
+}
+
+// New opens the store. Call Start next, and Close whatever that returns.
+func New(config Config) (*Service, error) {
+	store, err := state.Open(config.Data, config.Log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{config: config, store: store, graphs: map[*running]bool{}, cameras: map[string]entry{}}
+	s.engine, s.failures = scheduler.NewEngine(config.Engine), &failures{tell: s.tell}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.tasks.Go(s.watch)
+	return s, nil
+}
+
+// Start opens the graph and the stored cameras. One that is no longer allowed stays down, and says why.
+// Close gives up an opening that is under way.
+func (s *Service) Start() error {
+	stored, err := s.store.Cameras(s.stopping)
+	if err != nil {
+		return err
+	}
+	s.change(func() {
+		for name, camera := range stored {
+			s.cameras[name] = entry{stored: camera, since: time.Now()}
+		}
+	})
+	_, err = s.replace()
+	return err
+}
+
+// Metrics returns those of the engine.
+func (s *Service) Metrics() prometheus.Gatherer { return s.engine.Metrics() }
+
+// Ready says why the service cannot do its work. Cameras that are down are no such reason.
+func (s *Service) Ready() error {
+	s.mu.Lock()
+	err := s.available()
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	if stuck := s.stuck(Hung); stuck != "" {
+		return refuse(ErrUnavailable, "no progress for %s: %s", Hung, stuck)
+	}
+	return nil
+}
+
+// available needs either lock.
+func (s *Service) available() error {
+	switch {
+	case s.stopping.Err() != nil:
+		return refuse(ErrUnavailable, "the service is stopping")
+	case s.current == nil:
+		return errOpening
+	case s.current.ended():
+		return refuse(ErrUnavailable, "the graph has ended; reload it")
+	}
+	return nil
+}
+
+// stuck names the nodes that have held up a stream for some time, each once.
+func (s *Service) stuck(atLeast time.Duration) string {
+	s.mu.Lock()
+	all := slices.Collect(maps.Keys(s.graphs))
+	s.mu.Unlock()
+	nodes := map[string]string{}
+	for _, r := range all {
+		for _, err := range r.graph.Stuck(atLeast) {
+			nodes[err.Node] = fmt.Sprintf("node %s is %v", err.Node, err.Err)
+		}
+	}
+	return strings.Join(slices.Sorted(maps.Values(nodes)), "; ")
+}
+
+// Close finishes queued work and every output. If that takes longer than limit, it names
+// the nodes that hang and leaves them, and the engine, to the end of the process.
+func (s *Service) Close(limit time.Duration) error {
+	s.stop()
+	done := make(chan error, 1)
+	go func() { done <- s.drain() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(limit):
+	}
+	err := fmt.Errorf("gave up after %s, so some outputs may be unfinished", limit)
+	if stuck := s.stuck(limit / 2); stuck != "" {
+		err = fmt.Errorf("%w: %s", err, stuck)
+	}
+	return errors.Join(err, s.store.Close())
+}
+
+func (s *Service) drain() error {
+	s.changing.Lock() // from here on, every change is refused
+	last, cameras := s.current, slices.Collect(maps.Values(s.cameras))
+	s.changing.Unlock()
+	var err error
+	if last != nil {
+		last.graph.Close()
+		err = last.wait()
+	}
+	s.reloading.Lock() // a graph that was opening has now been given up
+	defer s.reloading.Unlock()
+	for _, e := range cameras {
+		s.hangUp(e.camera)
+	}
+	s.tasks.Wait()
+	s.failures.flush(time.Now().Add(sumFor))
+	s.engine.Close()
+	return errors.Join(err, s.store.Close())
+}
+
+// change writes what both locks guard, for a caller that holds neither.
+func (s *Service) change(write func()) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.publish(write)
+}
+
+// publish is change for a caller that holds changing.
+func (s *Service) publish(write func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	write()
+}
+
+// await gives something that goes on by itself a little time to end, so that it usually has when the caller hears back.
+func await(ctx context.Context, done <-chan struct{}) {
+	if done == nil {
+		return
+	}
+	select {
+	case <-done:
+	case <-ctx.Done():
+	case <-time.After(patience):
+	}
+}
