@@ -33,6 +33,8 @@ type scenes struct {
 	size    image.Point
 	streams []string
 	count   int
+	live    bool
+	own     map[string]string // the streams' options for find/boxes
 	red     func(frame int) []image.Rectangle
 	host    device.Device
 }
@@ -41,7 +43,7 @@ func (s *scenes) Open(node *flowunit.Node) error { s.host = node.Device; return 
 
 func (s *scenes) List() (list []*stream.Stream, _ error) {
 	for _, name := range s.streams {
-		list = append(list, &stream.Stream{Name: name})
+		list = append(list, &stream.Stream{Name: name, Live: s.live, Options: map[string]map[string]string{"find/boxes": s.own}})
 	}
 	return list, nil
 }
