@@ -114,9 +114,10 @@ func (e *Entry) Run(call *Call) {
 			switch tuple := &w.Tuples[i]; {
 			case w.Cut != nil && tuple.Stream.Within(w.Cut) && (w.Cancelled == nil || w.Cut.Depth == 0):
 				tuple.Release()
+				w.lose(tuple.Err)
 			case w.Cancelled != nil:
 				tuple.Release()
-				w.abort(&tuple.Header, 0, stream.Merge(w.Cancelled, e.forget(call, w.State, &tuple.Header)))
+				w.abort(&tuple.Header, 0, stream.Merge(w.Cancelled, e.forget(call, w, &tuple.Header)))
 			case !e.stateless:
 				if e.runStream(call, w, tuple); len(e.Inputs) == 0 && (w.Cut != nil || len(w.Later) > 0) {
 					w.Tuples = w.Tuples[:i+1] // a source that has ended, or asked for a pause, is prompted no further
@@ -201,6 +202,13 @@ func (e *Entry) blame(s *slot, err error) error {
 	}
 	e.errors.Inc()
 	return &stream.Error{Node: e.node.Name, Stream: s.header.Stream.Name, Err: err}
+}
+
+// lose reports the error, if any, of an item that goes no further.
+func (w *Work) lose(err error) {
+	if err != nil {
+		w.Reports = append(w.Reports, err)
+	}
 }
 
 // emit adds an item for the caller to change.

@@ -28,9 +28,7 @@ func (e *Entry) gather(call *Call, w *Work, tuples []stream.Tuple) (whole *slot,
 			whole.parts = append(whole.parts, part.item())
 			continue
 		}
-		if part.header.Err != nil {
-			w.Reports = append(w.Reports, part.header.Err)
-		}
+		w.lose(part.header.Err)
 		call.free(part)
 	}
 	end := &tuples[used]
@@ -66,6 +64,8 @@ func (e *Entry) runBatch(call *Call) {
 				if err := e.emitOne(call, w, s); err != nil {
 					w.abort(&s.header, e.StreamDepth, err)
 				}
+			} else {
+				w.lose(s.header.Err)
 			}
 			call.free(s)
 		}
@@ -90,6 +90,9 @@ func (e *Entry) splitByKey(call *Call) {
 }
 
 func (e *Entry) processBatch(items []Item) {
+	for _, item := range items {
+		item.slot.retried = len(items) > 1
+	}
 	err := e.guard(func() error { return e.batcher.ProcessBatch(items) })
 	switch {
 	case err == nil:

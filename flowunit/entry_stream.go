@@ -31,7 +31,7 @@ func (e *Entry) runStream(call *Call, w *Work, tuple *stream.Tuple) {
 		err = e.step(call, w, e.admit(call, tuple))
 	}
 	if err != nil {
-		w.abort(&tuple.Header, e.StreamDepth, stream.Merge(err, e.forget(call, w.State, &tuple.Header)))
+		w.abort(&tuple.Header, e.StreamDepth, stream.Merge(err, e.forget(call, w, &tuple.Header)))
 	}
 }
 
@@ -67,8 +67,9 @@ func (e *Entry) gaveUp(err error) bool {
 
 func (e *Entry) step(call *Call, w *Work, s *slot) error {
 	if s.called {
-		s.stopping = w.Stopping
+		s.stopping, s.current = w.Stopping, true
 		e.process(w.State.processor, s)
+		s.current = false
 		w.Later, s.later = append(w.Later, s.later...), s.later[:0]
 	}
 	if e.Kind != Stream {
@@ -165,13 +166,14 @@ func (e *Entry) end(call *Call, w *Work, s *slot) {
 	if failure != nil {
 		err = stream.Merge(err, e.blame(s, failure))
 	}
-	s.header.Err = stream.Merge(stream.Merge(s.header.Err, err), e.forget(call, w.State, &s.header))
+	s.header.Err = stream.Merge(stream.Merge(s.header.Err, err), e.forget(call, w, &s.header))
 	w.pass(&s.header)
 	w.Cut = s.header.Stream
 }
 
 // forget closes a stream's processor and releases what it held.
-func (e *Entry) forget(call *Call, state *State, at *stream.Header) error {
+func (e *Entry) forget(call *Call, w *Work, at *stream.Header) error {
+	state := w.State
 	if e.stateless {
 		return nil
 	}
@@ -181,7 +183,9 @@ func (e *Entry) forget(call *Call, state *State, at *stream.Header) error {
 	}
 	state.processor = nil
 	for state.held.Len() > 0 {
-		call.free(state.held.Pop())
+		s := state.held.Pop()
+		w.lose(s.header.Err)
+		call.free(s)
 	}
 	if err != nil {
 		return e.blame(&slot{header: *at}, err)

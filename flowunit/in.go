@@ -3,6 +3,7 @@ package flowunit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/frameloom/frameloom/stream"
@@ -11,10 +12,7 @@ import (
 // In is an input port that carries values of T. See [Port] for its tags.
 type In[T any] struct{ binding }
 
-var (
-	errNoInput    = errors.New("this item has no inputs on that port: it is an error, an end or a whole sub-stream, or its slot was empty")
-	errOtherEntry = errors.New("a port was used with an item of another entry point or node")
-)
+var errOtherEntry = errors.New("a port was used with an item of another entry point or node")
 
 // span returns where a port's buffers lie among those of a tuple.
 func (b binding) span(buffers int, counts []int) (from, to int) {
@@ -35,7 +33,7 @@ func (b binding) first(s *slot) int {
 	b.check(s)
 	from, to := b.span(len(s.inputs), s.counts)
 	if from == to {
-		panic(errNoInput)
+		panic(fmt.Errorf("this item has no inputs on %q: it is an error, an end or a whole sub-stream, or a condition took nothing there, which In.All allows for", b.point.Inputs[b.index].Name))
 	}
 	return from
 }
@@ -74,7 +72,7 @@ func (p In[T]) All(item Item) []T {
 }
 
 // Writable returns a value that the unit may change and then put on an output.
-// It is a copy only if the payload is shared, also with a library. T must be a
+// It is a copy only if the payload is shared, also with a library, or if its batch may be tried again. T must be a
 // [device.Payload], or have a method Clone() T, which is then always called.
 func (p In[T]) Writable(item Item) (T, error) {
 	s := item.checked()
@@ -83,6 +81,9 @@ func (p In[T]) Writable(item Item) (T, error) {
 		return value.Clone(), nil
 	}
 	s.shareForwarded()
+	for i := len(s.originals); s.retried && i < len(s.inputs); i++ {
+		s.originals = append(s.originals, s.inputs[i].Share())
+	}
 	own, err := buffer.Writable(context.Background())
 	*buffer = own
 	if err != nil {

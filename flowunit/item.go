@@ -90,8 +90,8 @@ type Later struct {
 // [Stream] unit owes nothing, and may finish the items that it holds.
 func (i Item) Reschedule(delay time.Duration) Later {
 	s := i.checked()
-	if s.entry.Kind.Stateless() || s.header.Kind == stream.End {
-		panic(errors.New("only a source, stream or free stream unit can reschedule, and not in its end hook"))
+	if !s.current {
+		panic(errors.New("only a source, stream or free stream unit can reschedule, and only the item that its Process is called with"))
 	}
 	again := stream.Tuple{Header: s.header, Counts: append([]int(nil), s.counts...), Again: true}
 	again.Kind, again.Err = stream.Data, nil

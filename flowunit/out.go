@@ -6,7 +6,7 @@ import "github.com/frameloom/frameloom/device"
 type Out[T any] struct{ binding }
 
 // Put gives a result of the item. The value is new, and the engine's from now on, or
-// an input of the item or of one of its parts. For a value from [In.Keep], use [Out.PutKept].
+// one that the unit may read now: an input of any item that is valid, or a value that it keeps.
 func (p Out[T]) Put(item Item, value T) { p.PutWhen(item, value, nil) }
 
 // PutWhen is Put for a value that a device is still writing until ready is over.
@@ -14,14 +14,6 @@ func (p Out[T]) PutWhen(item Item, value T, ready device.Event) {
 	s := item.checked()
 	p.check(s)
 	buffer := s.buffer(value, ready)
-	s.addResult(p.index).buffer = buffer
-}
-
-// PutKept gives a kept value as a result of the item. The unit still has to release its handle.
-func (p Out[T]) PutKept(item Item, kept Kept[T]) {
-	s := item.checked()
-	p.check(s)
-	buffer := kept.buffer.Share()
 	s.addResult(p.index).buffer = buffer
 }
 

@@ -18,6 +18,9 @@ type slot struct {
 	parts  []Item // of a collapse
 	called bool   // false for what passes the unit by
 	again  bool
+	// current is set during the item's own call. If that may be tried again, originals keeps the inputs from being written to.
+	current, retried bool
+	originals        []stream.Buffer
 
 	stopping <-chan struct{}
 
@@ -82,6 +85,11 @@ func (s *slot) reset() {
 	for i := range s.later {
 		s.later[i].Release()
 	}
+	for i, original := range s.originals {
+		s.inputs[i].Release()
+		s.inputs[i] = original
+	}
+	s.originals, s.retried = s.originals[:0], false
 	s.results, s.written, s.later = s.results[:0], s.written[:0], s.later[:0]
 	s.err, s.skipped, s.held = nil, false, false
 }
@@ -91,34 +99,13 @@ func (s *slot) addResult(port int) *result {
 	return &s.results[len(s.results)-1]
 }
 
-// buffer returns a handle on value. If a buffer already owns that, it is shared, so that the value is released once.
+// buffer returns a handle on a value that the unit gives.
 func (s *slot) buffer(value any, ready device.Event) stream.Buffer {
-	if _, ok := value.(device.Releaser); ok {
-		if owner := s.owner(value); !owner.IsZero() {
-			return owner.Share()
-		}
+	buffer := stream.NewBuffer(value, ready)
+	if _, ok := value.(device.Viewed); ok && buffer.Sole() {
 		s.written = append(s.written, value)
 	}
-	return stream.NewBuffer(value, ready)
-}
-
-func (s *slot) owner(value any) stream.Buffer {
-	for _, b := range s.inputs {
-		if b.Payload() == value {
-			return b
-		}
-	}
-	for _, r := range s.results {
-		if !r.buffer.IsZero() && r.buffer.Payload() == value {
-			return r.buffer
-		}
-	}
-	for _, part := range s.parts {
-		if b := part.slot.owner(value); !b.IsZero() {
-			return b
-		}
-	}
-	return stream.Buffer{}
+	return buffer
 }
 
 // shareForwarded gives each result that is an input a handle of its own.

@@ -134,8 +134,8 @@ func brokenRule(a, b *label) string {
 		return "each expand makes sub-streams of its own, so collapse them first"
 	case a.branch != "" && a.by == b.by:
 		return "branches of one condition may merge into one port, but not go to different ports of one node"
-	case a.by.Kind != flowunit.FreeStream && b.by.Kind != flowunit.FreeStream:
-		return "a join in a branch takes only edges of that branch, so merge the branches first"
+	case a.outer != b.outer || a.by.Kind != flowunit.FreeStream && b.by.Kind != flowunit.FreeStream:
+		return "a join in a branch takes only edges of that branch, so merge the branches first, or send both values through the condition, as with the input frames of a switch"
 	}
 	return "a free stream unit may not be on one arm of a join"
 }

@@ -109,6 +109,12 @@ func (p *params) fill(value Value) *filled {
 }
 
 func (p *params) fillText(text string, pos Pos) *filled {
+	if name, ok := strings.CutPrefix(text, "$"); ok {
+		if _, known := p.values[name]; known {
+			p.mistakes.add(pos, `write "${%s}" for the value of that parameter`, name)
+			return nil
+		}
+	}
 	var out strings.Builder
 	dir, done := p.dir, 0
 	for _, span := range reference.FindAllStringIndex(text, -1) {

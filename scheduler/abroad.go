@@ -19,7 +19,7 @@ func (ed *edge) hasRoomAbroad(from *stream.Stream) bool {
 	for f := range ed.to.source.flows {
 		if l := &f.lanes[ed.to.index]; !l.ended {
 			waiting, _ := l.in.Load(ed.port)
-			if readers++; waiting >= Ceiling+ed.limit {
+			if readers++; waiting >= Ceiling+ed.limit && !f.stream.Live {
 				return false
 			}
 			room = room || waiting < ed.limit || l.slots.CountFrom(ed.port, from) < ed.limit
@@ -68,10 +68,32 @@ func (s *source) tendBorders(now time.Duration) {
 		return
 	}
 	for _, ed := range s.exports {
+		if ed.dry {
+			continue
+		}
 		ed.dry = true
 		for f := range ed.to.source.flows {
 			f.lanes[ed.to.index].slots.Dry(ed.port)
 		}
 		ed.to.considerAll(now)
+		for f := range ed.to.source.flows { // one that waited for this edge may now be stuck
+			f.begin()
+			f.settle(now)
+		}
 	}
+}
+
+// awaitsAbroad reports whether a stream of another source could set a flow at rest going again.
+func (f *flow) awaitsAbroad() bool {
+	for _, ed := range f.source.imports {
+		if !ed.dry && f.lanes[ed.to.index].slots.Hopes() {
+			return true
+		}
+	}
+	for _, ed := range f.source.exports {
+		if f.lanes[ed.from.index].hasInput() && !ed.hasRoomAbroad(f.stream) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/scheduler"
 	"github.com/frameloom/frameloom/scheduler/event"
 )
 
@@ -127,4 +129,38 @@ func TestBatchKey(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRetryOfABatchSeesTheOriginalInput(t *testing.T) {
+	inRig(t, 1, func(r *rig) {
+		r.source("src", 4, "a")
+		b := r.batcher("b", mapKind, func(c call) error {
+			own, _ := c.ins[0].Writable(c.Item)
+			if own.n == 3 {
+				panic("boom")
+			}
+			own.n += 100
+			c.outs[0].Put(c.Item, own)
+			return nil
+		})
+		b.graph.Set("batch", 4).Set("batch_wait", "1s")
+		r.sink("out", mapKind, collect)
+		_ = r.start("src -> b -> out").Wait()
+		r.want("out/a", 100, 101, 102)
+	})
+}
+
+func TestBatchWaitCountsFromArrival(t *testing.T) {
+	inRig(t, 2, func(r *rig) {
+		r.Inputs = []string{"x"}
+		began := time.Now()
+		b := r.batcher("b", flowunit.Spec{Tuning: flowunit.Tuning{Waits: true}}, relay)
+		b.graph.Set("batch", 2).Set("batch_wait", "1s")
+		b.before = func([]flowunit.Item) { r.note(fmt.Sprint(time.Since(began))); time.Sleep(5 * time.Second) }
+		run := r.newRun(r.start("input.x -> b"), scheduler.RunOptions{})
+		r.feed(run, "x", 1, 2, 3)
+		run.Close()
+		_ = run.Wait()
+		r.wantLog("0s, 5s")
+	})
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
@@ -37,6 +38,9 @@ func (c *call) add(l *lane, now time.Duration) {
 		c.items++
 	default:
 		c.items += l.in.Take(&p.Tuples, most)
+		if l.forgot && f.stopped != nil && p.Tuples[0].Kind == stream.End { // for this unit, the stream has been cut short
+			p.Tuples[0].Err = cmp.Or(p.Tuples[0].Err, f.stopped)
+		}
 	}
 	if len(c.parts) == 0 {
 		c.ready = l.since

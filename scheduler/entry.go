@@ -38,9 +38,9 @@ type entry struct {
 
 	processTime, batchSize *metrics.Histogram
 
-	// While a batch fills, the timer counts; overdue is when batch_wait has passed.
-	timer   *event.Timer
-	overdue bool
+	// While a batch fills, the timer counts until it is due.
+	timer *event.Timer
+	due   time.Duration
 }
 
 type edge struct {
@@ -55,11 +55,13 @@ type edge struct {
 	dry  bool
 }
 
-func (e *entry) mayCall() bool { return e.inFlight < e.concurrency && e.node.free() && !e.filling() }
+func (e *entry) mayCall(now time.Duration) bool {
+	return e.inFlight < e.concurrency && e.node.free() && (e.batchWait == 0 || !e.filling(now))
+}
 
 // offer puts the entry point up for a call if it has a ready lane and a free slot.
 func (e *entry) offer(now time.Duration) {
-	for e.lanes.Len() > 0 && !e.listed && e.mayCall() {
+	for e.lanes.Len() > 0 && !e.listed && e.mayCall(now) {
 		if e.crew != nil {
 			if e.crew.ready.push(e, now); e.crew != &e.engine.shared {
 				e.crew.wake.Signal()
@@ -73,27 +75,31 @@ func (e *entry) offer(now time.Duration) {
 }
 
 // filling reports whether a batch should wait for more items, and starts the timer that bounds that.
-func (e *entry) filling() bool {
-	if e.batchWait == 0 || e.overdue || e.graph.closing.Err() != nil {
-		return false
-	}
-	waiting := 0
+func (e *entry) filling(now time.Duration) bool {
+	waiting, due := 0, now+e.batchWait
 	for i := 0; i < e.lanes.Len() && waiting < e.batch; i++ {
-		waiting += (*e.lanes.At(i)).waiting()
+		l := *e.lanes.At(i)
+		if l.flow.stopped != nil {
+			return false
+		}
+		if waiting += l.waiting(); l.fed {
+			due = min(due, l.fedAt+e.batchWait)
+		}
 	}
-	if waiting == 0 || waiting >= e.batch {
+	if waiting == 0 || waiting >= e.batch || due <= now {
 		return false
 	}
-	e.timer.SoftReset(e.batchWait, task(func(now time.Duration) {
-		e.overdue = true
-		e.offer(now)
-	}))
+	if due < e.due {
+		e.timer.Stop()
+	}
+	e.due = due
+	e.timer.SoftReset(due-now, task(e.offer))
 	return true
 }
 
 // take makes a call of what is ready, or returns nil if nothing still is.
 func (e *entry) take(worker int, now time.Duration) *call {
-	if !e.mayCall() {
+	if !e.mayCall(now) {
 		return nil
 	}
 	if e.batchWait > 0 {
@@ -117,7 +123,6 @@ func (e *entry) take(worker int, now time.Duration) *call {
 			l.flow.settle(now)
 		}
 	}
-	e.overdue = e.overdue && e.lanes.Len() > 0 // what is left behind has had its wait
 	if len(c.parts) == 0 {
 		c.retire(now)
 		return nil

@@ -1,10 +1,14 @@
 package scheduler_test
 
 import (
+	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/scheduler"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -147,5 +151,73 @@ func TestFailureStopsAnEndlessSource(t *testing.T) {
 		r.sink("other", streamKind, collect)
 		r.wantError(r.start("src -> broken", "src -> other").Wait(), "node broken")
 		r.wantError(r.ends["other/a"], "node broken")
+	})
+}
+
+func TestErrorIsNotLostBehindACut(t *testing.T) {
+	other := errors.New("other")
+	for _, shape := range []string{"join", "end hook", "held"} {
+		inRig(t, 1, func(r *rig) {
+			r.source("src", 3, "a")
+			r.sink("out", mapKind, collect)
+			var g *scheduler.Graph
+			switch shape {
+			case "join":
+				r.pipe("p", waiting, slowly(time.Second, when(explode, relay, 0)))
+				r.pipe("q", mapKind, when(func(call) error { return other }, relay, 1))
+				r.join("j", mapKind, relay)
+				g = r.start("src -> p -> j.in", "src -> q -> j.b", "j -> out")
+			case "end hook":
+				r.pipe("q", streamKind, nil).start = func(*stream.Stream) (step, step, error) { return relay, func(call) error { return other }, nil }
+				r.pipe("p", mapKind, when(explode, relay, 0))
+				g = r.start("src -> q -> p -> out")
+			case "held":
+				r.pipe("q", mapKind, when(func(call) error { return other }, relay, 1))
+				r.pipe("p", streamKind, func(c call) error {
+					if c.sum() == 2 {
+						panic("boom")
+					}
+					c.Hold()
+					return nil
+				})
+				g = r.start("src -> q -> p -> out")
+			}
+			_ = g.Wait()
+			if len(r.errors) != 2 {
+				t.Errorf("%s: node_errors %v, but reported only %v", shape, r.metric("node_errors_total"), r.errors)
+			}
+		})
+	}
+}
+
+func TestRecoveryWithAnUnusedOutput(t *testing.T) {
+	for _, kind := range []flowunit.Spec{mapKind, freeKind} {
+		inRig(t, 1, func(r *rig) {
+			r.source("src", 3, "a")
+			r.fork("f", kind, when(fail, relay, 1))
+			r.pipe("mend", flowunit.Spec{SeesErrors: true}, func(c call) error { return c.put(7) })
+			r.sink("out", mapKind, collect)
+			if err := r.start("src -> f", "f.out -> mend -> out").Wait(); err != nil {
+				t.Errorf("%v: %v", kind.Kind, err)
+			}
+		})
+	}
+}
+
+func TestSlowErrorCallbackHoldsNeitherMemoryNorClose(t *testing.T) {
+	inRig(t, 1, func(r *rig) {
+		gate, told := make(chan struct{}), 0
+		r.source("src", endless, "a")
+		r.pipe("p", waiting, slowly(time.Millisecond, fail))
+		r.engine = scheduler.NewEngine(r.options)
+		graph, _ := r.engine.Start(context.Background(), r.plan("src -> p"), func(*stream.Error) { <-gate; told++ })
+		time.Sleep(12 * time.Second)
+		graph.Close()
+		time.Sleep(time.Second)
+		synctest.Wait()
+		equal(r, "streams finished", graph.Stats().Finished, 1)
+		close(gate)
+		r.wantError(graph.Wait(), "and 1200")
+		equal(r, "told", told, 10_001)
 	})
 }

@@ -144,7 +144,8 @@ func (f *flow) settle(now time.Duration) {
 	case f.open == 0:
 		s.finish(f, now)
 	case f.awaitsHost():
-	case len(s.imports)+len(s.exports) == 0:
+		f.run.room.Broadcast() // a feeder that waits sees if it ever can go on
+	case !f.awaitsAbroad():
 		f.giveUp(now)
 	default:
 		s.graph.breakDeadlock(now)

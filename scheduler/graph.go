@@ -64,6 +64,7 @@ type NodeStats struct {
 // closed and nothing has been written. Cancelling ctx cancels the graph.
 //
 // onError gets each error of an item or a stream once, from one goroutine. If it is nil, they are logged.
+// While 10,000 wait for it, further ones are only counted.
 func (e *Engine) Start(ctx context.Context, plan *graphs.Plan, onError func(*stream.Error)) (*Graph, error) {
 	g := &Graph{
 		engine: e, plan: plan, entryOf: map[*graphs.Step]*entry{}, onError: onError,
@@ -101,18 +102,14 @@ func (e *Engine) Start(ctx context.Context, plan *graphs.Plan, onError func(*str
 }
 
 // supervise does all that must happen outside the mutex and the workers: it
-// delivers errors, passes on a close or cancel, and closes the nodes at the end.
+// delivers errors, and closes the nodes at the end.
 func (g *Graph) supervise() {
 	e := g.engine
-	closing := g.closing.Done()
+	// Not here, where a slow onError would hold it up.
+	defer context.AfterFunc(g.closing, func() { e.loop.Post(task(g.stopSources)) })()
 	var failed failures
 	for idle := false; !idle; {
-		select {
-		case <-closing:
-			closing = nil
-			e.loop.Post(task(g.stopSources))
-		case <-g.notify:
-		}
+		<-g.notify
 		e.mu.Lock()
 		errs, warnings := g.errors, g.warnings
 		g.errors, g.warnings, idle = nil, nil, g.idle
@@ -125,6 +122,7 @@ func (g *Graph) supervise() {
 			failed.add(err)
 		}
 	}
+	failed.more = max(0, g.Stats().Errors-1)
 	g.err = errors.Join(g.ctx.Err(), failed.err(), g.leave())
 	close(g.done)
 }
@@ -151,7 +149,9 @@ func (f *failures) err() error {
 }
 
 func (g *Graph) stopSources(now time.Duration) {
-	g.stopping = true
+	if g.stopping = true; g.idle {
+		return
+	}
 	g.active++ // no flow is taken for stuck while they are being stopped
 	g.cameras = g.liveStreams()
 	for _, s := range g.sources {
@@ -161,12 +161,11 @@ func (g *Graph) stopSources(now time.Duration) {
 		for f := range s.flows {
 			f.stop(flowunit.ErrClosed, now)
 		}
+	}
+	for _, s := range g.sources {
 		s.changed(now)
 	}
 	g.active--
-	for _, en := range g.entries {
-		en.offer(now) // batches stop waiting to fill
-	}
 }
 
 // leave closes the nodes, last first, and takes the graph from its engine.
@@ -188,10 +187,14 @@ func (g *Graph) leave() error {
 	return errors.Join(errs...)
 }
 
+// mostUntold bounds the errors that wait for onError.
+const mostUntold = 10_000
+
 func (g *Graph) report(err *stream.Error) {
-	g.stats.Errors++
-	g.errors = append(g.errors, err)
-	g.signal()
+	if g.stats.Errors++; len(g.errors) < mostUntold {
+		g.errors = append(g.errors, err)
+		g.signal()
+	}
 }
 
 func (g *Graph) finishIfIdle() {

@@ -30,6 +30,11 @@ type lane struct {
 	// The calls that the unit has rescheduled: those that wait for their time, and those that are due.
 	timers map[*event.Timer]stream.Tuple
 	due    stream.Queue[stream.Tuple]
+	forgot bool // some were given up
+
+	// At an entry point with a batch_wait, fedAt is since when items have waited, if fed.
+	fed   bool
+	fedAt time.Duration
 
 	matcher stream.Lane
 	state   flowunit.State
@@ -112,6 +117,12 @@ func (l *lane) hasRoom(ed *edge, limit int) bool {
 
 // enqueue gives the lane a turn at its entry point if it is ready.
 func (l *lane) enqueue(now time.Duration) bool {
+	if l.entry.batchWait > 0 {
+		was := l.fed
+		if l.fed = l.waiting() > 0; !was {
+			l.fedAt = now
+		}
+	}
 	if l.inTurn || !l.ready() {
 		return l.inTurn
 	}

@@ -199,7 +199,7 @@ func TestKeptOutlivesTheCall(t *testing.T) {
 				if c.sum() == 0 {
 					first = c.ins[0].Keep(c.Item)
 				}
-				c.outs[0].PutKept(c.Item, first)
+				c.outs[0].Put(c.Item, first.Get())
 				return nil
 			}, func(call) error { first.Release(); return nil }, nil
 		}
@@ -230,4 +230,25 @@ func TestHandleUsedAfterItsReleaseFailsTheStream(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestValueThatIsGivenAgainIsShared(t *testing.T) {
+	inRig(t, 2, func(r *rig) {
+		r.fakeDevice()
+		r.source("src", 4, "a")
+		var previous call
+		r.pipe("p", flowunit.Spec{Kind: flowunit.Stream, Devices: onFake.Devices}, nil).start = func(*stream.Stream) (step, step, error) {
+			return func(c call) error {
+				if c.Hold(); c.sum() > 0 {
+					previous.outs[0].Put(previous.Item, c.in()) // another item's input, and a copy at that
+					previous.Finish()
+				}
+				previous = c
+				return nil
+			}, func(call) error { previous.Skip(); previous.Finish(); return nil }, nil
+		}
+		r.sink("out", mapKind, collect)
+		r.run("src -> p -> out")
+		r.want("out/a", 1, 2, 3)
+	})
 }

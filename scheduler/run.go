@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/suggest"
 	"github.com/frameloom/frameloom/stream"
@@ -123,6 +124,10 @@ func (r *Run) FeedAt(ctx context.Context, input string, value any, at time.Durat
 			if err := ctx.Err(); err != nil {
 				return err
 			}
+			if r.jammed() {
+				r.flow.giveUp(e.clock.Now())
+				break
+			}
 			r.room.Wait()
 		}
 	}
@@ -133,6 +138,16 @@ func (r *Run) FeedAt(ctx context.Context, input string, value any, at time.Durat
 	r.fed[port]++
 	r.send(port, stream.Item{Header: header, Buffer: stream.NewBuffer(value, nil)}, e.clock.Now())
 	return nil
+}
+
+// jammed reports whether the run is at rest with no room at any input.
+func (r *Run) jammed() bool {
+	for port := range r.fed {
+		if r.flow.active > 0 || r.flow.lanes[0].fullEdgeOf(port) == nil {
+			return false
+		}
+	}
+	return !r.flow.awaitsAbroad()
 }
 
 func (r *Run) port(input string, value any) (int, error) {
@@ -148,10 +163,17 @@ func (r *Run) port(input string, value any) (int, error) {
 	switch v := reflect.ValueOf(value); {
 	case value == nil || v.Kind() == reflect.Pointer && v.IsNil():
 		return 0, fmt.Errorf("the input %s cannot be fed nil", input)
+	case isReleased(value):
+		return 0, fmt.Errorf("the value for the input %s has been released: once fed, it is the engine's", input)
 	case !ports[i].Accepts(v.Type()):
 		return 0, fmt.Errorf("the input %s takes %s, not %s", input, ports[i].Type, v.Type())
 	}
 	return i, nil
+}
+
+func isReleased(value any) bool {
+	payload, ok := value.(device.Payload)
+	return ok && payload.Device() == nil
 }
 
 // Close ends the run's inputs; what has been fed is still worked on. It returns at once; call Wait.

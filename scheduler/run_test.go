@@ -193,3 +193,57 @@ func TestClosingTheGraphFinishesWhatRunsHaveBeenFed(t *testing.T) {
 		equal(r, "a run of a closed graph", err, flowunit.ErrClosed)
 	})
 }
+
+func (r *rig) feedWithin(run *scheduler.Run, port string, n int) (fed int, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
+	defer cancel()
+	for ; fed < n; fed++ {
+		b := r.box(host, fed)
+		if err := run.Feed(ctx, port, b); err != nil {
+			b.Release()
+			return fed, err
+		}
+	}
+	return fed, nil
+}
+
+func TestRunPastTheCeilingFails(t *testing.T) {
+	inRig(t, 2, func(r *rig) {
+		r.Inputs = []string{"x"}
+		r.pipe("e", expandKind, parts(always(1100)))
+		r.pipe("p", mapKind, relay)
+		r.pipe("c", collapseKind, relay)
+		r.sink("out", mapKind, collect)
+		g := r.start("input.x -> e -> p -> c -> out")
+		fed, err := r.feedWithin(r.newRun(g, scheduler.RunOptions{}), "x", 10)
+		if !errors.Is(err, scheduler.ErrStuck) {
+			t.Errorf("after %d items Feed waited an hour: %v; errors %v", fed, err, r.errors)
+		}
+	})
+}
+
+func TestRunFailsWhenItsOnlyPossibleFeedIsStuck(t *testing.T) {
+	inRig(t, 1, func(r *rig) {
+		r.Inputs = []string{"x"}
+		r.pipe("few", mapKind, skip)
+		r.counting("require(in, 1) and require(b, 1)")
+		g := r.start("input.x -> w.in", "input.x -> few -> w.b")
+		if fed, err := r.feedWithin(r.newRun(g, scheduler.RunOptions{}), "x", 10); !errors.Is(err, scheduler.ErrStuck) {
+			t.Errorf("after %d items Feed waited an hour: %v", fed, err)
+		}
+	})
+}
+
+func TestCancelOfARunDoesNotWaitForBatchWait(t *testing.T) {
+	inRig(t, 1, func(r *rig) {
+		r.Inputs = []string{"x"}
+		r.batcher("b", mapKind, relay).graph.Set("batch", 4).Set("batch_wait", "10s")
+		run := r.newRun(r.start("input.x -> b"), scheduler.RunOptions{})
+		r.feed(run, "x", 1)
+		synctest.Wait()
+		began := time.Now()
+		run.Cancel()
+		_ = run.Wait()
+		equal(r, "cancel took", time.Since(began), 0)
+	})
+}

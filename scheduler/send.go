@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math"
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
@@ -50,6 +51,7 @@ func (l *lane) send(out *flowunit.Emission, now time.Duration) {
 	f := l.flow
 	if l.cut != nil && out.Stream.Within(l.cut) { // an earlier call failed the stream while this one ran
 		out.Buffer.Release()
+		stream.Report(out.Err, f.report)
 		return
 	}
 	if out.Kind == stream.End {
@@ -82,7 +84,8 @@ func (l *lane) send(out *flowunit.Emission, now time.Duration) {
 		f.lanes[last.to.index].receive(last, &out.Item, f)
 		return
 	}
-	if out.Buffer.Release(); !taken {
+	// An error at an unused output has also taken the others, where it may yet be mended.
+	if out.Buffer.Release(); !taken && (out.Port == flowunit.AllPorts || len(l.out)+len(l.gates) == 0) {
 		f.arrived(l, &out.Header, now)
 	}
 }
@@ -107,7 +110,9 @@ func (l *lane) ending(end *stream.Header, now time.Duration) {
 // receive takes ownership of an item of a flow that comes along an edge.
 func (l *lane) receive(ed *edge, item *stream.Item, from *flow) {
 	if l.slots == nil {
-		l.matcher.Push(ed.port, item)
+		if l.matcher.Push(ed.port, item); l.entry.layout.Ports > 1 {
+			stream.Report(l.matcher.Lost(), from.report)
+		}
 		return
 	}
 	switch {
@@ -119,10 +124,14 @@ func (l *lane) receive(ed *edge, item *stream.Item, from *flow) {
 	if ed.Loose && item.Err != nil { // it has no place in the streams of slot 0
 		stream.Report(item.Err, from.report)
 	}
-	if item.Kind == stream.Data && ed.dropsFor(from.stream) {
-		if oldest, ok := l.slots.Trim(ed.port, ed.limit); ok {
-			from.dropped(oldest)
-		}
+	limit := math.MaxInt
+	if ed.dropsFor(from.stream) {
+		limit = ed.limit
+	} else if from != l.flow && l.flow.stream.Live { // a silent camera must not hold up the others
+		limit = Ceiling + ed.limit
+	}
+	if oldest, ok := l.slots.Trim(ed.port, limit); ok {
+		from.dropped(oldest)
 	}
 }
 
@@ -131,6 +140,7 @@ func (l *lane) reschedule(later flowunit.Delayed) {
 	f := l.flow
 	if f.stopped != nil {
 		later.Release()
+		l.forgot = true
 		return
 	}
 	if l.timers == nil {
@@ -157,10 +167,12 @@ func (l *lane) unschedule(in *stream.Stream) {
 			tuple.Release()
 			delete(l.timers, timer)
 			l.flow.active--
+			l.forgot = true
 		}
 	}
 	for l.due.Len() > 0 && l.due.At(0).Stream.Within(in) {
 		l.due.At(0).Release()
 		l.due.Drop()
+		l.forgot = true
 	}
 }

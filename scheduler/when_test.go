@@ -236,3 +236,61 @@ func TestMapCannotReschedule(t *testing.T) {
 		r.wantError(r.start("src -> out").Wait(), "can reschedule", "node out")
 	})
 }
+
+func TestCeilingFailsBesideAControlInput(t *testing.T) {
+	inRig(t, 2, func(r *rig) {
+		r.Inputs = []string{"control"}
+		r.source("src", 10, "a")
+		r.pipe("e", expandKind, parts(always(1100)))
+		r.pipe("p", mapKind, relay)
+		r.pipe("c", collapseKind, relay)
+		r.counting("require(in, 1) and all(b)")
+		r.start("src -> e -> p -> c -> w.in", "input -> w.b")
+		time.Sleep(time.Hour)
+		if synctest.Wait(); len(r.errors) == 0 {
+			t.Errorf("after an hour: no error, log %v", r.log)
+		}
+	})
+}
+
+func TestCloseDoesNotBlameAUnitThatRescheduled(t *testing.T) {
+	inRig(t, 1, func(r *rig) {
+		r.source("src", 1, "a")
+		var held []call
+		r.pipe("delay", streamKind, func(c call) error {
+			if c.Rescheduled() {
+				defer func() { held[0].Finish(); held = held[1:] }()
+				return relay(held[0])
+			}
+			c.Hold()
+			c.Reschedule(time.Second)
+			held = append(held, c)
+			return nil
+		})
+		r.sink("out", mapKind, collect)
+		g := r.start("src -> delay -> out")
+		synctest.Wait()
+		g.Close()
+		if err := g.Wait(); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestSilentCameraLosesItsOldestControlMessages(t *testing.T) {
+	inRig(t, 2, func(r *rig) {
+		a := make(chan int)
+		r.Inputs = []string{"control"}
+		r.fed(map[string]chan int{"a": a})
+		r.counting("require(in, 1) and all(b)")
+		graph := r.start("src -> w.in", "input -> w.b")
+		equal(r, "added", graph.AddStream("src", &stream.Stream{Name: "silent", Live: true}), nil)
+		run := r.newRun(graph, scheduler.RunOptions{})
+		for i := range scheduler.Ceiling + 2 + 50 {
+			r.feed(run, "control", i)
+			a <- i
+			synctest.Wait()
+		}
+		equal(r, "drops", r.metric("frames_dropped_total"), 50)
+	})
+}

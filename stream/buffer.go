@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -48,13 +47,13 @@ var (
 	cells = sync.Pool{New: func() any { return new(cell) }}
 )
 
-// NewBuffer takes ownership of payload. If that is a [device.Releaser], it is
-// released with the last handle. ready, which may be nil, says when a device has finished writing it.
+// NewBuffer takes ownership of payload. If that is a [device.Releaser], it is released with the last
+// handle, also of earlier buffers that hold it. ready, which may be nil, says when a device has finished writing it.
 func NewBuffer(payload any, ready device.Event) Buffer {
-	if _, ok := payload.(device.Releaser); ok {
-		// Its Release would panic later, where no unit can be blamed.
-		if value := reflect.ValueOf(payload); value.Kind() == reflect.Pointer && value.IsNil() {
-			panic(fmt.Errorf("a nil %T cannot be a payload", payload))
+	key := ownable(payload)
+	if key != nil {
+		if shared := shareOwned(key); !shared.IsZero() {
+			return shared
 		}
 	}
 	c := cells.Get().(*cell)
@@ -62,11 +61,21 @@ func NewBuffer(payload any, ready device.Event) Buffer {
 	if movable, ok := payload.(device.Payload); ok {
 		c.original.device = movable.Device()
 	}
-	return c.handle(payload)
+	b := c.handle(payload)
+	setOwner(key, c)
+	return b
 }
+
+// Sole reports whether no other handle holds the payload.
+func (b Buffer) Sole() bool { return b.checked().cell.holders.Load() == 1 }
 
 func (c *cell) handle(view any) Buffer {
 	c.holders.Add(1)
+	return c.counted(view)
+}
+
+// counted returns a handle that holders already counts.
+func (c *cell) counted(view any) Buffer {
 	h := holds.Get().(*hold)
 	h.cell, h.view = c, view
 	return Buffer{h, h.generation.Load()}
@@ -120,7 +129,7 @@ func (r *replica) release() {
 		_ = r.ready.Wait(context.Background()) // nobody is left to care how it went
 	}
 	if releaser, ok := r.payload.(device.Releaser); ok {
-		releaser.Release()
+		release(releaser)
 	}
 	*r = replica{}
 }
@@ -176,6 +185,7 @@ func (c *cell) copyOn(dst device.Device, copied func(from, to device.Device, byt
 		return replica{}, err
 	}
 	copied(c.original.device, dst, original.Size())
+	setOwner(ownable(payload), c)
 	r := replica{payload, dst, ready}
 	c.copies = append(c.copies, r)
 	return r, nil
@@ -194,7 +204,7 @@ func (b Buffer) Writable(ctx context.Context) (Buffer, error) {
 			return b, err
 		}
 	}
-	if h.cell.holders.Load() == 1 && !payload.ReadOnly() {
+	if b.Sole() && !payload.ReadOnly() {
 		h.cell.keepOnly(payload.Device())
 		return b, nil
 	}

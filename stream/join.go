@@ -107,9 +107,16 @@ func (l *Lane) discardSurplus(root, ending *Stream) {
 	for i := range l.ports {
 		p := &l.ports[i]
 		if front := p.items.At(0); front.Kind != End || front.Stream != ending {
+			l.lost = Merge(l.lost, front.Err)
 			p.take(front.Count).Release()
 		}
 	}
+}
+
+// Lost returns the errors of the items that have been discarded since it was last called.
+func (l *Lane) Lost() (err error) {
+	err, l.lost = l.lost, nil
+	return err
 }
 
 // take removes the front item, or count gaps of a longer run.

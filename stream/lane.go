@@ -72,6 +72,7 @@ type Lane struct {
 
 	ports  []port // if there are several
 	broken error
+	lost   error
 }
 
 // NewLane returns an empty lane.

@@ -194,6 +194,9 @@ func (s *Slots) allReach(ending *Stream) bool {
 	return true
 }
 
+// Hopes reports whether the stream could go on if more came to its loose slots.
+func (s *Slots) Hopes() bool { return s.step() == stepWait && s.current.Stream != nil && s.hopeful() }
+
 // hopeful reports whether what a stream has left would be taken if the loose slots were to fill.
 func (s *Slots) hopeful() bool {
 	for i := range s.slots {

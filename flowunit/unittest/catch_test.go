@@ -148,7 +148,7 @@ func TestLeaksAreCaught(t *testing.T) {
 	fails(t, doing(flowunit.FreeStream, 1, func(u *scripted[int], item flowunit.Item) { u.In.Keep(item) }), "still keeps input 0 of in")
 	fails(t, doing(flowunit.FreeStream, newFrame(), func(u unit, item flowunit.Item) {
 		kept := u.In.Keep(item)
-		u.Out.PutKept(item, kept)
+		u.Out.Put(item, kept.Get())
 		kept.Release()
 	}))
 	fails(t, doing(flowunit.FreeStream, newFrame(), func(u unit, item flowunit.Item) {
