@@ -3,6 +3,7 @@ evaluation_interval: 1m
 
 tests:
   - name: a service that stays away, but not one that restarts
+    interval: 1m
     input_series:
       - {series: 'up{job="frameloom", instance="gone"}', values: 1 0 0 0}
       - {series: 'up{job="frameloom", instance="restarted"}', values: 1 1 1 0}
@@ -15,6 +16,7 @@ tests:
             exp_annotations: {summary: Frameloom on gone does not answer.}
 
   - name: a camera that stays down, but not one that blinks or is removed, nor an idle source of requests
+    interval: 1m
     input_series:
       - {series: 'frameloom_source_up{source="door"}', values: 1 0 0 0 0}
       - {series: 'frameloom_source_up{source="blinks"}', values: 0 1 0 1 0}
@@ -31,6 +33,7 @@ tests:
             exp_annotations: {summary: Camera door is down. GET /api/sources says why.}
 
   - name: drops for all reasons together, but not a few, nor a camera with no frames
+    interval: 1m
     input_series:
       - {series: 'frameloom_frames_dropped_total{source="door", reason="overflow"}', values: 0+10x10}
       - {series: 'frameloom_frames_dropped_total{source="door", reason="behind"}', values: 0+10x10}
@@ -49,6 +52,7 @@ tests:
             exp_annotations: {summary: "Camera door drops 20% of its frames. Lower its fps, or add cores."}
 
   - name: late results
+    interval: 1m
     input_series:
       - {series: 'frameloom_frame_latency_seconds_bucket{source="door", le="1"}', values: 0+50x10}
       - {series: 'frameloom_frame_latency_seconds_bucket{source="door", le="5"}', values: 0+100x10}
@@ -63,6 +67,7 @@ tests:
             exp_annotations: {summary: Results of door take more than 2 seconds.}
 
   - name: errors that go on, but not one burst
+    interval: 1m
     input_series:
       - {series: 'frameloom_node_errors_total{node="out"}', values: 0+1x10}
       - {series: 'frameloom_node_errors_total{node="decode"}', values: 0x8 50 50}
