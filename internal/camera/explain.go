@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"syscall"
 
 	"github.com/frameloom/frameloom/internal/ffmpeg"
@@ -20,7 +21,6 @@ const (
 	errTimedOut   failure = "timed out"
 	errNoKeyFrame failure = "its video has no key frame that can be decoded"
 	errRedirects  failure = "the server redirects too many times"
-	errElsewhere  failure = "the server refers to another protocol, or from an encrypted one to a plain one, which is not followed"
 )
 
 // explain words an error for users. Libraries quote URLs and servers' replies in theirs,
@@ -49,6 +49,9 @@ func (c *connection) explain(err error, opened bool) error {
 	case ended && opened:
 		return failure("the stream ended")
 	case ended, errno == syscall.ECONNRESET, errno == syscall.EPIPE, errno == syscall.EIO && schemeOf(c.spec.URL) != "":
+		if !opened && strings.HasPrefix(schemeOf(c.spec.URL), "rtmp") {
+			return failure("the server closed the connection, which in RTMP usually means no such stream, or a wrong user name or password")
+		}
 		return failure("the server closed the connection")
 	case errno == syscall.ENOTTY:
 		return failure("it is not a V4L2 camera")

@@ -1,6 +1,7 @@
 package camera
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/url"
@@ -9,10 +10,14 @@ import (
 	"time"
 )
 
-// furthestBehind is how many segments may wait before all but the newest are skipped.
-const furthestBehind = 3
+const (
+	// furthestBehind is how many segments may wait before all but the newest are skipped.
+	furthestBehind = 3
+	maxHeader      = 1 << 20 // bytes
+)
 
-// hls reads a playlist's segments as one stream of bytes, a live one's from its newest.
+// hls reads a playlist's segments, a live one's from its newest. MPEG-TS segments make one endless file. An MP4 segment
+// makes one with the header, because FFmpeg would keep an index of every frame of an endless one.
 type hls struct {
 	web    *web
 	url    *url.URL // of the playlist of segments
@@ -20,13 +25,13 @@ type hls struct {
 	loaded time.Time
 
 	started bool
-	last    segment
-	queue   []part
+	last    *segment
+	header  []byte
 	body    io.ReadCloser
 }
 
-func (c *connection) openHLS(w *web, from *url.URL, content io.Reader) (_ *hls, err error) {
-	h := &hls{web: w, url: from, loaded: time.Now()}
+func (c *connection) openHLS(w *web, from *url.URL, content io.Reader) (_ source, err error) {
+	h := &hls{web: w, url: from, loaded: time.Now(), last: c.played}
 	if h.list, err = readPlaylist(from, content); err != nil {
 		return nil, err
 	}
@@ -44,7 +49,8 @@ func (c *connection) openHLS(w *web, from *url.URL, content io.Reader) (_ *hls, 
 	// Nothing comes while the server makes the next segment.
 	c.patience += h.list.target * 3 / 2
 	c.watchdog.Reset(c.patience)
-	return h, nil
+	c.onClose(h.close)
+	return c.newChain(h.nextFile), nil
 }
 
 func (h *hls) reload() error {
@@ -60,6 +66,11 @@ func (h *hls) reload() error {
 	return err
 }
 
+func (h *hls) nextFile() (io.Reader, error) {
+	err := h.fetch()
+	return io.MultiReader(bytes.NewReader(h.header), h), err
+}
+
 func (h *hls) Read(p []byte) (int, error) {
 	if h.body == nil {
 		if err := h.fetch(); err != nil {
@@ -67,34 +78,42 @@ func (h *hls) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := h.body.Read(p)
-	if errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) && h.header == nil {
 		h.close()
 		err = nil
 	}
 	return n, err
 }
 
+// fetch requests the next segment.
 func (h *hls) fetch() error {
-	if len(h.queue) == 0 {
-		next, err := h.next()
-		if err != nil {
-			return err
+	h.close()
+	next, err := h.next()
+	switch {
+	case err != nil:
+	case h.started && !sameFile(next.header, h.last.header):
+		err = failure("the stream changed its format")
+	case !h.started && next.header.name != "":
+		if err = h.request(next.header); err == nil {
+			h.header, err = io.ReadAll(io.LimitReader(h.body, maxHeader))
+			h.close()
 		}
-		switch {
-		case !h.started && next.header.name != "":
-			h.queue = append(h.queue, next.header)
-		case h.started && !sameFile(next.header, h.last.header):
-			return failure("the stream changed its format")
-		}
-		h.queue, h.last, h.started = append(h.queue, next.part), next, true
 	}
-	u, err := h.list.url.Parse(h.queue[0].name)
+	if err != nil {
+		return err
+	}
+	*h.last, h.started = next, true
+	return h.request(next.part)
+}
+
+func (h *hls) request(p part) error {
+	u, err := h.list.url.Parse(p.name)
 	if err != nil {
 		return errPlaylist
 	}
-	response, err := h.web.get(u, h.queue[0].span)
+	response, err := h.web.get(u, p.span)
 	if err == nil {
-		h.body, h.queue = response.Body, h.queue[1:]
+		h.body = response.Body
 	}
 	return err
 }
@@ -111,7 +130,9 @@ func (h *hls) next() (segment, error) {
 	for {
 		all := h.list.segments
 		fresh := all
-		if h.started {
+		// A playlist that stopped before the last connection timed out is not played again as if it were live.
+		stale := !h.list.ended && slices.ContainsFunc(all, func(s segment) bool { return s.sequence == h.last.sequence && sameFile(s.part, h.last.part) })
+		if h.started || stale {
 			fresh = slices.DeleteFunc(slices.Clone(all), func(s segment) bool { return s.sequence <= h.last.sequence })
 		}
 		switch {

@@ -2,8 +2,6 @@ package camera
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -15,10 +13,9 @@ import (
 
 // loop reads a file over and over as one stream: one codec, and time stamps that carry on.
 type loop struct {
-	ctx   context.Context
 	file  *io.SectionReader
-	lap   *ffmpeg.Live
-	codec *ffmpeg.Codec
+	laps  *chain
+	begun bool
 
 	shift      time.Duration // the length of the laps so far
 	frames     int           // shown in this lap
@@ -36,59 +33,40 @@ func (c *connection) openLoop(path string) (source, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil, failure("only a regular file can be looped")
 	}
-	l := &loop{ctx: c.ctx, file: io.NewSectionReader(file, 0, info.Size())}
-	c.onClose(l.close)
+	l := &loop{file: io.NewSectionReader(file, 0, info.Size())}
+	l.laps = c.newChain(l.nextLap)
 	c.pacer = filePacer()
 	return l, nil
 }
 
-func (l *loop) Read() (*media.Packet, error) {
-	for {
-		packet, err := l.next()
-		// A file that was cut short ends in damage.
-		switch ended := errors.Is(err, io.EOF) || errors.Is(err, ffmpeg.ErrFormat); {
-		case err == nil:
-			l.restamp(packet.Native.(*ffmpeg.Packet))
-			return packet, nil
-		case !ended:
-			return nil, err
-		case l.frames == 0:
-			return nil, ffmpeg.ErrFormat
-		}
-		l.close()
-		l.shift, l.frames = l.shift+l.end-l.start, 0
+// nextLap has the file opened afresh, as not every format can seek to its very first frame.
+func (l *loop) nextLap() (io.Reader, error) {
+	if l.begun && l.frames == 0 {
+		return nil, ffmpeg.ErrNoVideo
 	}
+	l.begun, l.shift, l.frames = true, l.shift+l.end-l.start, 0
+	_, err := l.file.Seek(0, io.SeekStart)
+	return l.file, err
 }
 
-// next opens each lap afresh, as not every format can seek to its very first frame.
-func (l *loop) next() (_ *media.Packet, err error) {
-	if l.lap == nil {
-		if l.lap, err = ffmpeg.OpenReader(l.ctx, io.NewSectionReader(l.file, 0, l.file.Size()), ""); err != nil {
-			return nil, err
-		}
+func (l *loop) Read() (*media.Packet, error) {
+	packet, err := l.laps.Read()
+	if err == nil {
+		l.restamp(packet.Native.(*ffmpeg.Packet))
 	}
-	return l.lap.Read()
+	return packet, err
 }
 
 func (l *loop) restamp(p *ffmpeg.Packet) {
-	l.codec = cmp.Or(l.codec, p.Codec)
-	p.Codec = l.codec
 	if stamp(p) == ffmpeg.NoTime {
-		p.SetTime(time.Duration(l.frames) * l.codec.FrameTime())
+		p.SetTime(time.Duration(l.frames) * p.Codec.FrameTime())
 	}
 	if !p.Hidden() {
 		shown := max(p.PTS(), p.DTS())
 		if l.frames++; l.frames == 1 {
 			l.start, l.end = shown, shown
 		}
-		l.start, l.end = min(l.start, shown), max(l.end, shown+cmp.Or(p.Duration(), l.codec.FrameTime()))
+		l.start, l.end = min(l.start, shown), max(l.end, shown+cmp.Or(p.Duration(), p.Codec.FrameTime()))
 	}
 	p.Shift(l.shift)
-}
-
-func (l *loop) close() {
-	if l.lap != nil {
-		l.lap.Close()
-		l.lap = nil
-	}
 }

@@ -59,8 +59,9 @@ func Run(ctx context.Context, spec Spec, listener Listener) {
 	usual := backOff{first: 250 * time.Millisecond, most: 2 * time.Second}
 	// Cameras lock an account after a few wrong passwords in a row.
 	refused := backOff{first: 15 * time.Second, most: 5 * time.Minute}
+	var played segment
 	for {
-		connected, err := attempt(ctx, spec, listener)
+		connected, err := attempt(ctx, spec, listener, &played)
 		if ctx.Err() != nil {
 			return
 		}
@@ -100,14 +101,15 @@ type connection struct {
 	spec     Spec
 	watchdog *time.Timer
 	patience time.Duration
-	pacer    *pacer // nil for a source that keeps time by itself
+	pacer    *pacer   // nil for a source that keeps time by itself
+	played   *segment // the last of HLS that this connection or an earlier one read
 	closers  []func()
 }
 
 // attempt reads a camera until that fails. It returns when the video began, if it did, and why it ended.
-func attempt(ctx context.Context, spec Spec, listener Listener) (connected time.Time, _ error) {
+func attempt(ctx context.Context, spec Spec, listener Listener, played *segment) (connected time.Time, _ error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	c := &connection{ctx: ctx, spec: spec, patience: patience}
+	c := &connection{ctx: ctx, spec: spec, patience: patience, played: played}
 	c.watchdog = time.AfterFunc(patience, func() { cancel(errTimedOut) })
 	defer func() {
 		c.watchdog.Stop()

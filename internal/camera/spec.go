@@ -37,6 +37,7 @@ const (
 	maxURL         = 8192
 	maxStreamURL   = 1000
 	maxCredentials = 127
+	maxRTMPLogin   = 49
 	maxTrust       = 1 << 20
 )
 
@@ -142,7 +143,7 @@ var errAmbiguous = errors.New("the URL is ambiguous: in its user name, password,
 
 func parseURL(text string) (*url.URL, error) {
 	if schemeOf(text) == "" {
-		return nil, errors.New("not a camera's URL: it must start with rtsp://, rtsps://, rtmp://, rtmps://, http://, https://, /dev/video, /dev/v4l/, v4l2: or loop:")
+		return nil, errors.New("not a camera's URL: it must be rtsp://, rtsps://, rtmp://, rtmps://, http://, https://, /dev/videoN, /dev/v4l/..., v4l2:DEVICE or loop:PATH")
 	}
 	_, authority, _ := strings.Cut(text, "://")
 	var rest string
@@ -182,6 +183,9 @@ func (s Spec) target() (*url.URL, error) {
 	switch {
 	case strings.Contains(username, ":"), strings.ContainsFunc(username+password, unicode.IsControl):
 		return nil, errors.New("a user name cannot have a colon, nor it or a password a control character")
+	case strings.HasPrefix(u.Scheme, "rtmp") && (strings.ContainsAny(username+password, "/?#") || max(len(username), len(password)) > maxRTMPLogin):
+		return nil, fmt.Errorf("RTMP's own login takes a user name and password of at most %d bytes each, without /, ? or #; "+
+			"many servers take them percent-encoded in the URL's query instead, as in ?user=NAME&pass=PASSWORD", maxRTMPLogin)
 	case !web && len(u.User.String()) > maxCredentials:
 		return nil, fmt.Errorf("the user name and password can have at most %d bytes, once percent-encoded", maxCredentials-1)
 	case !web && len(u.String()) > maxStreamURL:

@@ -24,7 +24,7 @@ func (c *connection) openStream(u *url.URL) (source, error) {
 		}
 		next, err := Spec{URL: redirect.URL, Transport: c.spec.Transport}.target()
 		if err != nil || next.Scheme != u.Scheme && next.Scheme != "rtsps" {
-			return nil, errElsewhere
+			return nil, ffmpeg.ErrElsewhere
 		}
 		if next.User == nil && strings.EqualFold(next.Hostname(), u.Hostname()) {
 			next.User = u.User
@@ -57,10 +57,19 @@ func (c *connection) dialStream(u *url.URL) (_ *ffmpeg.Live, err error) {
 	}
 	return unlessStuck(c.ctx, func() (*ffmpeg.Live, error) {
 		if plain.Scheme == "rtmp" {
-			return ffmpeg.OpenRTMP(c.ctx, plain.String(), application)
+			return ffmpeg.OpenRTMP(c.ctx, withRawCredentials(plain), application)
 		}
 		return ffmpeg.OpenRTSP(c.ctx, plain.String(), c.spec.Transport == "udp")
 	})
+}
+
+func withRawCredentials(u url.URL) string {
+	user := u.User
+	if u.User = nil; user == nil {
+		return u.String()
+	}
+	password, _ := user.Password()
+	return strings.Replace(u.String(), "://", "://"+user.Username()+":"+password+"@", 1)
 }
 
 // unlessStuck calls open, and leaves it behind to finish by itself if it outlasts ctx, as it does in a name lookup.

@@ -43,12 +43,7 @@ func (c *connection) openWeb(u *url.URL) (source, error) {
 	case strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "multipart/"):
 		format = "mpjpeg"
 	case bytes.Contains(start, []byte(playlistMark)):
-		segments, err := c.openHLS(w, response.Request.URL, body)
-		if err != nil {
-			return nil, err
-		}
-		c.onClose(segments.close)
-		content = segments
+		return c.openHLS(w, response.Request.URL, body)
 	case response.ContentLength > 0 && response.Header.Get("Accept-Ranges") == "bytes":
 		file := &webFile{web: w, url: response.Request.URL, size: response.ContentLength, body: body, closer: response.Body}
 		c.onClose(file.close)
@@ -88,7 +83,7 @@ func (c *connection) newWeb(home *url.URL) *web {
 func (w *web) RoundTrip(request *http.Request) (*http.Response, error) {
 	u := request.URL
 	if u.Scheme != "https" && (u.Scheme != "http" || w.secure) {
-		return nil, errElsewhere
+		return nil, ffmpeg.ErrElsewhere
 	}
 	w.secure = u.Scheme == "https"
 	upgraded := w.secure && w.home.Scheme == "http" && strings.EqualFold(u.Hostname(), w.home.Hostname())

@@ -8,6 +8,8 @@
 package cameratest
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -28,6 +30,7 @@ type Options struct {
 	// HLS is the kind of HLS to serve, if any: "mpegts", "fmp4" or "lowLatency".
 	HLS string
 	// Readers must give Username and Password, if set: by Basic, or over RTSP by Digest if that is set.
+	// With Digest, MediaMTX allows no / or % in the password.
 	Username, Password string
 	Digest             bool
 	// Certificate adds rtsps and, with RTMP, rtmps; it turns HLS into https.
@@ -98,8 +101,11 @@ func (s *Server) configure() {
 		return object{"user": user, "pass": password, "permissions": []object{{"action": action}}}
 	}
 	reader := may("any", "", "read")
-	if o.Username != "" {
+	if o.Digest {
 		reader = may(o.Username, o.Password, "read")
+	} else if o.Username != "" {
+		hash := sha256.Sum256([]byte(o.Password))
+		reader = may(o.Username, "sha256:"+base64.StdEncoding.EncodeToString(hash[:]), "read")
 	}
 	config := object{
 		"api": false, "metrics": false, "pprof": false, "playback": false, "webrtc": false, "srt": false,

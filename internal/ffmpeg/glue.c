@@ -1,4 +1,5 @@
 #include "glue.h"
+#include "live.h"
 
 #include <poll.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 static __thread char complaint[256];
 
 static void keep_complaint(void *source, int level, const char *format, va_list args) {
+	fl_live_logged(source);
 	if ((level & 0xff) <= AV_LOG_ERROR && !complaint[0])
 		vsnprintf(complaint, sizeof complaint, format, args);
 }

@@ -7,22 +7,31 @@
 
 #include "_cgo_export.h"
 
+// The RTSP connection that this thread is opening.
+static __thread struct opening {
+	fl_live *live;
+	AVFormatContext *format;
+	const char *url;
+} opening;
+
+// The demuxer follows a redirect by replacing its URL, and logs that before it connects again.
+void fl_live_logged(void *source) {
+	if (source && source == opening.format && !opening.live->redirect && opening.format->url && strcmp(opening.format->url, opening.url))
+		opening.live->redirect = av_strdup(opening.format->url);
+}
+
 static int interrupted(void *opaque) {
 	fl_live *live = opaque;
-	// The RTSP demuxer follows a redirect by replacing its URL, and asks here before it sends anything there.
-	if (!live->redirect && live->opening && live->opening->url && strcmp(live->opening->url, live->url))
-		live->redirect = av_strdup(live->opening->url);
 	int64_t deadline = live->deadline;
 	return live->redirect || (deadline && av_gettime_relative() >= deadline);
 }
 
 int fl_live_open(fl_live *live, AVFormatContext **format, const char *url, const AVInputFormat *kind, AVDictionary **options) {
 	(*format)->interrupt_callback = (AVIOInterruptCB){interrupted, live};
-	live->opening = kind && !strcmp(kind->name, "rtsp") ? *format : NULL;
-	live->url = url;
+	if (kind && !strcmp(kind->name, "rtsp"))
+		opening = (struct opening){live, *format, url};
 	int status = avformat_open_input(format, url, kind, options);
-	live->opening = NULL;
-	live->url = NULL;
+	opening = (struct opening){0};
 	return status;
 }
 

@@ -5,14 +5,13 @@
 // fl_live decides when FFmpeg stops waiting for a live source.
 typedef struct {
 	_Atomic int64_t deadline; // by av_gettime_relative, or 0 for none
-	// While it opens: the context, the URL that it was given, and where a server redirected it.
-	AVFormatContext *opening;
-	const char *url;
-	char *redirect;
+	char *redirect;           // where an RTSP server sent it
 } fl_live;
 
 // Opens url, or *format's own reader, and stops short of following a redirect.
 int fl_live_open(fl_live *live, AVFormatContext **format, const char *url, const AVInputFormat *kind, AVDictionary **options);
+// Is told of every message in the log, as only there can a redirect be seen in time.
+void fl_live_logged(void *source);
 void fl_live_stop_in(fl_live *live, int64_t microseconds);
 
 // Reads through the Go value of a cgo.Handle.

@@ -27,6 +27,7 @@ const (
 	ErrNoStream    Failure = "no such stream: check the URL's path, and that the camera is sending"
 	ErrNoHost      Failure = "the host name cannot be found"
 	ErrNoVideo     Failure = "it has no video"
+	ErrElsewhere   Failure = "the server refers to another protocol, or from an encrypted one to a plain one, which is not followed"
 	ErrFormat      Failure = "not video in a supported format"
 )
 
@@ -41,12 +42,21 @@ func OpenRTSP(ctx context.Context, url string, udp bool) (*Live, error) {
 	if udp {
 		transport, protocols = "udp", "tcp,udp,rtp"
 	}
-	// The socket's buffer has to hold a whole key frame.
-	return newLive(ctx).open(url, inputFormat("rtsp"), "protocol_whitelist", protocols,
-		"rtsp_transport", transport, "allowed_media_types", "video", "buffer_size", "4194304")
+	// The socket's buffer has to hold a whole key frame. Playing waits until it is known that there is video.
+	l, err := newLive(ctx).open(url, inputFormat("rtsp"), "protocol_whitelist", "rtsp,rtsps,"+protocols,
+		"rtsp_transport", transport, "allowed_media_types", "video", "buffer_size", "4194304", "initial_pause", "1")
+	if err != nil {
+		return nil, err
+	}
+	if err := l.explain(call(func() C.int { return C.av_read_play(l.format) })); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
 }
 
-// OpenRTMP connects to an rtmp:// URL as [OpenRTSP] does. The server is told that it was reached as application, unless that is empty.
+// OpenRTMP connects to an rtmp:// URL as [OpenRTSP] does, but takes its credentials without decoding them.
+// The server is told that it was reached as application, unless that is empty.
 func OpenRTMP(ctx context.Context, url, application string) (*Live, error) {
 	options := []string{"protocol_whitelist", "rtmp,tcp", "rtmp_buffer", "100", "rtmp_enhanced_codecs", "hvc1,av01,vp09"}
 	if application != "" {
@@ -159,8 +169,8 @@ func (l *Live) explain(s status) error {
 		return ErrForbidden
 	case s.code == C.AVERROR_HTTP_NOT_FOUND, rtmp && says("not found", "notfound", "no such", "no stream"):
 		return ErrNoStream
-	case rtmp:
-		return Failure("the server refuses to play this stream")
+	case rtmp, says("unknown connect error"):
+		return Failure("the server refuses to play this stream: check the URL's path")
 	case says("failed to resolve hostname"):
 		return ErrNoHost
 	case says("461 unsupported transport"), s.code == -C.int(syscall.EPROTONOSUPPORT):
@@ -171,8 +181,10 @@ func (l *Live) explain(s status) error {
 		return Failure("the server reports an error of its own")
 	case s.code == C.AVERROR_STREAM_NOT_FOUND:
 		return ErrNoVideo
-	case s.code == C.AVERROR_INVALIDDATA, says("not on whitelist"):
+	case s.code == C.AVERROR_INVALIDDATA, says("format not on whitelist"):
 		return ErrFormat
+	case says("not on whitelist"), s.code == C.AVERROR_PROTOCOL_NOT_FOUND:
+		return ErrElsewhere
 	case s.code == C.AVERROR_EOF:
 		return io.EOF
 	case s.code > -4096:
