@@ -40,10 +40,11 @@ type feed struct {
 	arrivals []time.Time
 	// The times until which someone wants its pictures, and wants them large.
 	wanted, wantedLarge time.Time
-	ordered             time.Time
-	busy                bool
-	cost                time.Duration // of a picture, lately
-	picture             *picture
+	// When a picture was last ordered, and when one since then was due but too many frames were held.
+	ordered, missed time.Time
+	busy            bool
+	cost            time.Duration // of a picture, lately
+	picture         *picture
 }
 
 // picture is read-only, and shared by all viewers.
@@ -109,19 +110,29 @@ func (s *feeds) order(name string, workers int, now time.Time) (order, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := s.byName[name]
-	if f == nil || now.After(f.wanted) || f.busy || s.held == mostHeld || now.Sub(f.ordered) < shortestGap {
+	if f == nil || now.After(f.wanted) || f.busy || now.Sub(f.ordered) < shortestGap {
 		return order{}, false
 	}
-	var round time.Duration
+	round, ahead := time.Duration(0), 0
 	for _, other := range s.byName {
 		if now.Before(other.wanted) {
 			round += other.cost
+		}
+		if now.Sub(other.missed) < linger && other.ordered.Before(f.ordered) {
+			ahead++
 		}
 	}
 	if now.Sub(f.ordered).Seconds()*min(cpuShare*float64(workers), mostCores) < round.Seconds() {
 		return order{}, false
 	}
-	f.busy, f.ordered = true, now
+	// Room is kept for those that missed their turn, or the last of a burst would never have one.
+	if s.held == mostHeld {
+		f.missed = now
+	}
+	if s.held+ahead >= mostHeld {
+		return order{}, false
+	}
+	f.busy, f.ordered, f.missed = true, now, time.Time{}
 	s.held++
 	return order{f, now.Before(f.wantedLarge)}, true
 }

@@ -148,6 +148,31 @@ func TestPicturesStayWithinTheirShareAndStopWithTheViewer(t *testing.T) {
 	}
 }
 
+func TestTheLastOfABurstHasItsTurn(t *testing.T) {
+	const cameras = 4 * mostHeld
+	s, now, made := newFeeds(), time.Now(), map[string]int{}
+	for range 12 {
+		now = now.Add(time.Second)
+		var orders []order
+		for i := range cameras {
+			name := fmt.Sprint(i)
+			s.count(name, now)
+			s.look([]string{name}, "", 0, now)
+			if o, ok := s.order(name, 2, now); ok {
+				orders, made[name] = append(orders, o), made[name]+1
+			}
+		}
+		for _, o := range orders {
+			s.deliver(o, &picture{}, time.Millisecond)
+		}
+	}
+	for i := range cameras {
+		if made[fmt.Sprint(i)] < 2 {
+			t.Fatalf("the pictures went to %v", made)
+		}
+	}
+}
+
 func TestRate(t *testing.T) {
 	for _, want := range []float64{0.1, 1, 5, 60} {
 		s, now := newFeeds(), time.Now()

@@ -39,7 +39,8 @@ function add({ id, time, kind, source, message, count }) {
   stamp.dateTime = time;
   const item = element("li", "", headline, stamp);
   item.dataset.kind = kind;
-  if (message) item.append(element("p", "detail", message));
+  // "camera added" says no more than the headline.
+  if (message && !message.endsWith(` ${kind}`)) item.append(element("p", "detail", message));
   const list = byId("events");
   list.prepend(item);
   list.children[mostShown]?.remove();

@@ -1,6 +1,6 @@
 // Draws a picture and its own boxes together, on a canvas of any size.
 
-const palette = ["#3ee6a8", "#ffc94d", "#6cc4ff", "#ff8fb3", "#c9a7ff", "#ff9f5a", "#b6f05a", "#5ee7f0"];
+const palette = ["#3ee6a8", "#b6f05a", "#6cc4ff", "#ff8fb3", "#c9a7ff", "#ff9f5a", "#5ee7f0", "#ffc94d", "#f59bf0"];
 
 export function draw(canvas, bitmap, found, withScores) {
   const { clientWidth: width, clientHeight: height } = canvas;
