@@ -82,7 +82,7 @@ func (l *Live) next(packet *C.AVPacket) error {
 // begin waits for the first packet, as some formats describe their video only just before it.
 func (l *Live) begin() (err error) {
 	l.began = time.Now()
-	if l.codec, err = newCodec(l.video, cmp.Or(ratio(l.video.avg_frame_rate), ratio(l.video.r_frame_rate))); err != nil {
+	if l.codec, err = newCodec(l.video, cmp.Or(credible(l.video.avg_frame_rate), credible(l.video.r_frame_rate))); err != nil {
 		return err
 	}
 	if l.byArrival {
@@ -144,10 +144,15 @@ func (c *Codec) Describe(key *Packet) (Description, error) {
 	if decoder.next.flags&C.AV_FRAME_FLAG_INTERLACED != 0 {
 		c.parameters.field_order = C.AV_FIELD_TT
 	}
-	// Some encoders put their clock's rate there.
-	const fastest = 1000
-	if rate := ratio(decoder.context.framerate); c.frameRate == 0 && rate < fastest {
-		c.frameRate = rate
-	}
+	c.frameRate = cmp.Or(c.frameRate, credible(decoder.context.framerate))
 	return Description{Codec: c.name(), Width: int(width), Height: int(height), FrameRate: c.frameRate}, nil
+}
+
+// credible returns a frame rate, or 0 for the rate of a clock, which some streams give in its place.
+func credible(rate C.AVRational) float64 {
+	const fastest = 240
+	if ratio(rate) > fastest {
+		return 0
+	}
+	return ratio(rate)
 }
