@@ -17,7 +17,7 @@ export CGO_LDFLAGS     := -L$(LIBS)/lib -Wl,-rpath,$(LIBS)/lib -Wl,--as-needed
 # Tests make their clips with the pinned ffmpeg, and check against the pinned ffprobe.
 export PATH            := $(NATIVE)/bin:$(PATH)
 
-PURE_GO := . ./device/... ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/...
+PURE_GO := . ./device/... ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
 
 .PHONY: build demo test lint bench bench-hops accuracy env prerequisites clean
 

@@ -46,6 +46,9 @@ func (i Item) Age() time.Duration {
 	return s.entry.node.Now() - s.header.Arrival
 }
 
+// Arrived is when that was, by the wall clock.
+func (i Item) Arrived() time.Time { return time.Now().Add(-i.Age()) }
+
 // SetAge, in a source, says how long the results that are put from now on have already waited.
 func (i Item) SetAge(age time.Duration) { i.checked().header.Arrival = -age }
 

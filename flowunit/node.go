@@ -25,6 +25,8 @@ type Node struct {
 	Device device.Device
 	// Workers is the engine's CPU budget. A call uses one core; a library's own threads must stay within it.
 	Workers int
+	// Live says that the source may have live streams. A sink that can block should then set [Tuning.Waits], so as to hold no camera up.
+	Live bool
 	// Tuning starts as the spec's, and Open may change it.
 	Tuning Tuning
 	// Files is what the graph's nodes read and write.

@@ -86,6 +86,8 @@ type Tuning struct {
 	Streams int
 	// Endless keeps a source open until its graph is closed, for the streams that may yet be added.
 	Endless bool
+	// Live says that a source may have live streams; see [Node.Live].
+	Live bool
 }
 
 // EntryPoint is a further way into a unit, with queues and a priority of its

@@ -99,6 +99,9 @@ func (g *Graph) openNode(n *node, steps []*graphs.Step, sources map[*graphs.Step
 	}
 	n.setting.Files = files
 	for _, step := range steps {
+		if s := sources[step.Source]; s != nil && len(s.entries) > 0 && s.entries[0].node.setting.Tuning.Live {
+			n.setting.Live = true
+		}
 		if s := sources[step]; s != nil {
 			n.setting.AddStream, n.setting.Tuning.Endless = s.add, step.Served
 		}

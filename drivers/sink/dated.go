@@ -13,12 +13,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/stream"
 )
-
-// arrival is when an item's frame came to its source.
-func arrival(item flowunit.Item) time.Time { return time.Now().Add(-item.Age()) }
 
 // stemOf makes one element of a path from a stream's name, whatever that is.
 func stemOf(st *stream.Stream) string {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/frameloom/frameloom/internal/jsonline"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -72,7 +74,7 @@ func (o *output) mend() {
 	}
 	tail = tail[bytes.LastIndexByte(tail, '\n')+1:]
 	o.torn = len(tail) > 0
-	if ours := bytes.HasPrefix(tail, []byte(lineStart)[:min(len(lineStart), len(tail))]); o.torn && ours && !json.Valid(tail) {
+	if ours := bytes.HasPrefix(tail, []byte(jsonline.Start)[:min(len(jsonline.Start), len(tail))]); o.torn && ours && !json.Valid(tail) {
 		o.torn = o.Truncate(info.Size()-int64(len(tail))) != nil
 	}
 }

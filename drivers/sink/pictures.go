@@ -44,6 +44,7 @@ func (u *pictures) Validate() error {
 }
 
 func (u *pictures) Open(node *flowunit.Node) error {
+	node.Tuning.Waits = node.Live
 	u.node, u.album = node, newAlbum(string(u.Path), map[string]string{"jpeg": ".jpg", "png": ".png"}[u.Format])
 	node.Files.WritesInto(string(u.Path))
 	return nil
@@ -88,7 +89,7 @@ func (u *pictures) write(item flowunit.Item, content []byte) error {
 	stem, listed := u.album.stems[item.Source()]
 	if !listed {
 		return cannotWrite(u.album.dir, stage(u.album.dir, content, func(part string) error {
-			return dated(u.album.dir, stemOf(item.Source()), arrival(item), func(path string) error { return renameUnlessTaken(part, path+suffix) })
+			return dated(u.album.dir, stemOf(item.Source()), item.Arrived(), func(path string) error { return renameUnlessTaken(part, path+suffix) })
 		}))
 	}
 	path := filepath.Join(u.album.dir, stem+suffix)

@@ -39,6 +39,7 @@ type videoFile struct {
 func (u *videoFile) Validate() error { return validPath(u.Path) }
 
 func (u *videoFile) Open(node *flowunit.Node) error {
+	node.Tuning.Waits = node.Live
 	if u.target = newTarget(node, u.Path, ".mp4", u.Overwrite); u.target.folder != nil {
 		node.Files.WritesInto(string(u.Path))
 		u.target.folder.settings = fmt.Sprint(u.CRF, u.Preset)
@@ -129,7 +130,7 @@ func (r *recording) write(item flowunit.Item) (err error) {
 		at = r.timeOf(item)
 	}
 	if r.out == nil {
-		if err := r.begin(frame, arrival(item)); err != nil {
+		if err := r.begin(frame, item.Arrived()); err != nil {
 			return err
 		}
 	}

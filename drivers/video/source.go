@@ -68,7 +68,8 @@ func (s *source) Open(node *flowunit.Node) (err error) {
 		}
 	}
 	// One program may feed several pipes, and block on any that is not being read.
-	node.Tuning.Waits, node.Tuning.Streams = pipes > 0 || len(s.listed) > 0 || node.Tuning.Endless, s.AtOnce
+	node.Tuning.Live = len(s.listed) > 0 || node.Tuning.Endless
+	node.Tuning.Waits, node.Tuning.Streams = pipes > 0 || node.Tuning.Live, s.AtOnce
 	if s.AtOnce == 0 && pipes > node.Workers {
 		node.Tuning.Streams = pipes + 1
 	}
@@ -141,7 +142,7 @@ func (s *source) Start(st *stream.Stream) (flowunit.Processor, error) {
 		return nil, err
 	}
 	if c := CameraOf(st); c != nil {
-		if !s.node.Tuning.Waits {
+		if !s.node.Tuning.Live {
 			return nil, errors.New("a camera can be added only to a source that is served")
 		}
 		return s.read(c)

@@ -1,69 +1,136 @@
-// Package jsonline gives objects the shape that the jsonl sink writes, for those who send them over HTTP.
+// Package jsonline writes a frame's objects as one line of JSON: the result line of files and of HTTP alike.
 package jsonline
 
 import (
+	"encoding/json"
+	"fmt"
 	"math"
+	"slices"
+	"strconv"
+	"unicode/utf8"
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
 )
 
-// Line is objects as jsonl writes them.
+// Start is how every line begins.
+const Start = `{"source":`
+
+// Format remembers the texts that it has quoted, so that a stream's lines need no allocation. The zero value is ready.
+type Format struct{ quoted map[string][]byte }
+
+// Line is one line of a source, which encodes as itself.
 type Line struct {
-	Source  string   `json:"source"`
-	Frame   int64    `json:"frame"`
-	Part    *int     `json:"part,omitempty"`
-	Time    float64  `json:"pts"`
-	Width   int      `json:"width"`
-	Height  int      `json:"height"`
-	Objects []object `json:"objects"`
+	Source string
+	json.RawMessage
 }
 
-type object struct {
-	Label      string               `json:"label"`
-	Class      int                  `json:"class"`
-	Score      any                  `json:"score"`
-	Box        [4]any               `json:"box"`
-	Embedding  []any                `json:"embedding,omitempty"`
-	Attributes map[string]attribute `json:"attributes,omitempty"`
-}
-
-type attribute struct {
-	Label string `json:"label"`
-	Score any    `json:"score"`
-}
-
-// Of returns the line of an item. It shares no memory with the objects.
+// Of returns the line of an item.
 func Of(item flowunit.Item, objects *media.Objects) Line {
+	return Line{item.Source().Name, new(Format).Append(nil, item, objects)}
+}
+
+// Append adds an item's line, without its end, to b.
+func (f *Format) Append(b []byte, item flowunit.Item, objects *media.Objects) []byte {
 	stamp := item.Stamp()
-	l := Line{item.Source().Name, stamp.Frame, nil, round(stamp.Time.Seconds(), 1e6), objects.Width, objects.Height, []object{}}
+	b = f.text(append(b, Start...), item.Source().Name)
+	b = strconv.AppendInt(append(b, `,"frame":`...), stamp.Frame, 10)
 	if item.Lineage().Stream.Depth > 0 {
-		l.Part = &stamp.Part
+		b = strconv.AppendInt(append(b, `,"part":`...), int64(stamp.Part), 10)
 	}
-	for _, o := range objects.List {
+	b = number(append(b, `,"pts":`...), stamp.Time.Seconds(), 1e6)
+	if item.Source().Live {
+		b = item.Arrived().UTC().AppendFormat(b, `,"time":"2006-01-02T15:04:05.000Z"`)
+	}
+	b = strconv.AppendInt(append(b, `,"width":`...), int64(objects.Width), 10)
+	b = strconv.AppendInt(append(b, `,"height":`...), int64(objects.Height), 10)
+	b = append(b, `,"objects":[`...)
+	for i, o := range objects.List {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = f.text(append(b, `{"label":`...), o.Label)
+		b = strconv.AppendInt(append(b, `,"class":`...), int64(o.Class), 10)
+		b = number(append(b, `,"score":`...), float64(o.Score), 1e3)
 		// The edges are rounded, not the sizes, so that a clipped box stays inside the picture.
-		left, top := round(o.Box.Left, 10), round(o.Box.Top, 10)
-		width, height := round(round(o.Box.Left+o.Box.Width, 10)-left, 10), round(round(o.Box.Top+o.Box.Height, 10)-top, 10)
-		out := object{o.Label, o.Class, finite(round(o.Score, 1e3)), [4]any{finite(left), finite(top), finite(width), finite(height)}, nil, map[string]attribute{}}
-		for _, value := range o.Embedding {
-			out.Embedding = append(out.Embedding, finite(value))
+		tenths := func(edge float32) float64 { return math.Round(float64(edge)*10) / 10 }
+		left, top := tenths(o.Box.Left), tenths(o.Box.Top)
+		b = number(append(b, `,"box":[`...), left, 10)
+		for _, value := range [...]float64{top, tenths(o.Box.Left+o.Box.Width) - left, tenths(o.Box.Top+o.Box.Height) - top} {
+			b = number(append(b, ','), value, 10)
 		}
-		for _, a := range o.Attributes {
-			out.Attributes[a.Name] = attribute{a.Label, finite(round(a.Score, 1e3))}
-		}
-		l.Objects = append(l.Objects, out)
+		b = embedding(append(b, ']'), o.Embedding)
+		b = append(f.attributes(b, o.Attributes), '}')
 	}
-	return l
+	return append(b, "]}"...)
 }
 
-func round[F float32 | float64](value F, steps float64) float64 {
-	return math.Round(float64(value)*steps) / steps
+// embedding does not round, since the scale of the values is the model's own.
+func embedding(b []byte, values []float32) []byte {
+	if len(values) == 0 {
+		return b
+	}
+	b = append(b, `,"embedding":[`...)
+	for _, value := range values {
+		if v := float64(value); math.IsNaN(v) || math.IsInf(v, 0) {
+			b = append(b, "null,"...)
+		} else {
+			b = append(strconv.AppendFloat(b, v, 'g', -1, 32), ',')
+		}
+	}
+	return append(b[:len(b)-1], ']')
 }
 
-// finite makes null of what JSON has no number for.
-func finite[F float32 | float64](value F) any {
-	if v := float64(value); math.IsNaN(v) || math.IsInf(v, 0) {
-		return nil
+// attributes writes only the last of those that share a name, so that keys are unique.
+func (f *Format) attributes(b []byte, list []media.Attribute) []byte {
+	if len(list) == 0 {
+		return b
 	}
-	return value
+	b = append(b, `,"attributes":{`...)
+	for i, a := range list {
+		if slices.ContainsFunc(list[i+1:], func(later media.Attribute) bool { return later.Name == a.Name }) {
+			continue
+		}
+		b = f.text(append(f.text(b, a.Name), `:{"label":`...), a.Label)
+		b = append(number(append(b, `,"score":`...), float64(a.Score), 1e3), "},"...)
+	}
+	return append(b[:len(b)-1], '}')
+}
+
+// number rounds to the nearest 1/steps.
+func number(b []byte, value, steps float64) []byte {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return append(b, "null"...)
+	}
+	return strconv.AppendFloat(b, math.Round(value*steps)/steps, 'f', -1, 64)
+}
+
+func (f *Format) text(b []byte, text string) []byte {
+	const mostKept = 1000
+	quoted, ok := f.quoted[text]
+	if !ok {
+		quoted, _ = json.Marshal(spelledOut(text)) // any string can be
+		if f.quoted == nil {
+			f.quoted = map[string][]byte{}
+		}
+		if len(f.quoted) < mostKept {
+			f.quoted[text] = quoted
+		}
+	}
+	return append(b, quoted...)
+}
+
+// spelledOut writes bytes that are not UTF-8 as \xNN. JSON would make them all one character, and two names the same.
+func spelledOut(text string) string {
+	var b []byte
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 {
+			b = fmt.Appendf(b, `\x%02x`, text[0])
+		} else {
+			b = append(b, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return string(b)
 }
