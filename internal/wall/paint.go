@@ -56,7 +56,13 @@ func threadTime() time.Duration {
 }
 
 // encode makes an upright JPEG with square pixels, and no side longer than the given one.
-func encode(host device.Device, frame *media.Frame, side int) ([]byte, error) {
+func encode(host device.Device, frame *media.Frame, side int) (_ []byte, err error) {
+	// A unit may have made a frame wrongly. Looking at it must not end the service.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the frame is malformed: %v", cause)
+		}
+	}()
 	if frame.Device() != host {
 		copied, done, err := frame.CopyTo(host)
 		if err != nil {
@@ -89,9 +95,10 @@ func encode(host device.Device, frame *media.Frame, side int) ([]byte, error) {
 		return nil, err
 	}
 	encoded, err := gocv.IMEncodeWithParams(gocv.JPEGFileExt, mat, []int{gocv.IMWriteJpegQuality, quality})
-	defer encoded.Close() // gocv gives a buffer even with an error
 	if err != nil {
+		encoded.Close() // gocv gives a buffer even so
 		return nil, err
 	}
+	defer encoded.Close()
 	return bytes.Clone(encoded.GetBytes()), nil
 }

@@ -112,6 +112,16 @@ func TestPicturesAreUprightWithSquarePixels(t *testing.T) {
 	}
 }
 
+func TestAMalformedFrameIsAnError(t *testing.T) {
+	host := cpu.New()
+	frame := videotest.Noise(t, host, 8, 8, media.Format{Depth: 8})
+	defer frame.Release()
+	frame.Width = 1000
+	if _, err := encode(host, frame, tileSide); err == nil || !strings.Contains(err.Error(), "malformed") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPicturesStayWithinTheirShareAndStopWithTheViewer(t *testing.T) {
 	const cost, watched, step = 4 * time.Millisecond, time.Minute, 40 * time.Millisecond
 	s, start := newFeeds(), time.Now()

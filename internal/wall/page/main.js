@@ -31,6 +31,7 @@ function showContact(error) {
   byId("add").disabled = Boolean(error);
   if (!error) {
     lastHeard = new Date();
+    document.querySelector("main").hidden = false;
     writeOrHide(byId("offline"), "");
     if (wasOffline) restart(); // a stream may have died unnoticed
     return;
