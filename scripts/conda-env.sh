@@ -4,13 +4,15 @@
 # Built programs depend on PREFIX, so it is left alone if FILE says what it said, and put back if installing fails.
 set -eu
 file=$1 prefix=$2
+mkdir -p "$(dirname "$prefix")"
+exec 9>"$prefix.lock"
+flock 9
 if cmp -s "$file" "$prefix/.installed.yml"; then
 	exit 0
 fi
 tool=$("$(dirname "$0")/find-conda.sh")
 
 echo "Installing the packages of $file into $prefix" >&2
-mkdir -p "$(dirname "$prefix")"
 rm -rf "$prefix.old"
 if [ -d "$prefix" ]; then
 	mv "$prefix" "$prefix.old"
