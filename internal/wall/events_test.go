@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -90,9 +91,9 @@ func TestResultsOfOneSource(t *testing.T) {
 		event := nextEvent(t, lines)
 		var s shown
 		must(t, json.Unmarshal([]byte(event["data"]), &s))
-		want := fmt.Sprintf(`{"source":"b","frame":%d,"pts":%g,"width":800,"height":200,"objects":[{"label":"square","class":0,"score":1,"box":[%g,50,100,100],"embedding":[1,2]}]}`,
+		want := fmt.Sprintf(`{"source":"b","frame":%d,"pts":%g,"time":"","width":800,"height":200,"objects":[{"label":"square","class":0,"score":1,"box":[%g,50,100,100],"embedding":[1,2]}]}`,
 			s.Frame, float64(s.Frame)/50, squareIn(s.Frame).Left)
-		if event["event"] != "result" || event["data"] != want {
+		if event["event"] != "result" || regexp.MustCompile(`20[-:.T\d]{21}Z`).ReplaceAllString(event["data"], "") != want {
 			t.Fatalf("got %v, want %s", event, want)
 		}
 	}
