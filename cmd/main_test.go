@@ -23,6 +23,9 @@ import (
 // The tests run this binary again as the program, so that signals and exit statuses are real.
 func TestMain(m *testing.M) {
 	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+		if os.Getenv("WITH_TRAP") != "" {
+			registerTrap()
+		}
 		os.Exit(cmd.Main(os.Args[1:]))
 	}
 	os.Exit(m.Run())
@@ -145,7 +148,7 @@ func countFrames(t *testing.T, path string) int {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("still waiting for %s", what)
 		}

@@ -43,6 +43,14 @@ func TestMetrics(t *testing.T) {
 			t.Errorf("no %s in:\n%s", want, page)
 		}
 	}
+	rebound, err := http.NewRequest(http.MethodGet, "http://"+address+"/metrics", nil)
+	must(t, err)
+	rebound.Host = "site.test"
+	reply, err := http.DefaultClient.Do(rebound)
+	must(t, err)
+	if reply.Body.Close(); reply.StatusCode != http.StatusForbidden {
+		t.Errorf("a foreign name got %s", reply.Status)
+	}
 	if problems, err := promlint.New(strings.NewReader(page)).Lint(); err != nil || len(problems) > 0 {
 		t.Error(problems, err)
 	}

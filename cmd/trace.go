@@ -23,6 +23,7 @@ func (c *traceClaim) Open(node *flowunit.Node) error {
 }
 
 func (c *traceClaim) List() ([]*stream.Stream, error) {
+	c.node.Metrics.NodeErrors.DeleteLabelValues(c.node.Name) // it is no node of the user's
 	if err := c.node.Files.Claim(c.node.Name, c.path); err != nil {
 		return nil, err
 	}

@@ -1,17 +1,16 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/httpd"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -34,55 +33,49 @@ type request struct {
 
 	node    *flowunit.Node
 	replies *replies
-	server  *server
+	door    *door
 	places  chan struct{}
 	ended   chan struct{}
 	count   atomic.Int64
 }
 
-func (u *request) address() (string, error) {
-	host, port, err := net.SplitHostPort(u.Listen)
-	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
-		return "", errors.New("listen takes HOST:PORT or :PORT, with a port from 0 to 65535")
-	}
-	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
-}
-
 func (u *request) Validate() error {
-	_, err := u.address()
-	return err
+	if _, err := httpd.Address(u.Listen); err != nil {
+		return fmt.Errorf("listen %w", err)
+	}
+	return nil
 }
 
 func (u *request) Open(node *flowunit.Node) (err error) {
 	u.node, u.places, u.ended = node, make(chan struct{}, u.MaxRequests), make(chan struct{})
 	node.Tuning.Streams = u.MaxRequests // all at once, so that they share batches
-	if u.replies, err = repliesOf(node); err == nil {
-		u.replies.requested = true
+	if u.replies, err = repliesOf(node); err != nil {
+		return err
+	}
+	u.replies.requested = true
+	address, err := httpd.Address(u.Listen)
+	if err == nil {
+		u.door, err = doorOf(node, address)
 	}
 	return err
 }
 
 // List begins to listen, which Open must not: a later node may still refuse the graph.
-func (u *request) List() ([]*stream.Stream, error) {
-	address, err := u.address()
-	if err == nil {
-		u.server, err = serve(address, u, u.Timeout, u.MaxRequests+spareConnections, u.node.Log)
-	}
-	return nil, err
-}
+func (u *request) List() ([]*stream.Stream, error) { return nil, u.door.join(u) }
 
 func (u *request) Close() error {
-	if u.server == nil {
-		return nil
+	if u.door != nil {
+		u.door.leave(u)
+		close(u.ended)
 	}
-	close(u.ended)
-	return u.server.close()
+	return nil
 }
 
 var stopping = failure(http.StatusServiceUnavailable, "the service is stopping")
 
 func (u *request) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if err := checkCaller(r, u.Hosts); err != nil {
+	callers := httpd.Callers{Hosts: u.Hosts, Advice: "allow other names with the option hosts"}
+	if err := callers.Check(r); err != nil {
 		refuse(w, failure(http.StatusForbidden, err.Error()))
 		return
 	}

@@ -7,105 +7,96 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/httpd"
 )
 
-const (
-	// spareConnections may be open besides those of the requests in flight. Further ones are closed at once.
-	spareConnections = 1024
-	mostHeaderBytes  = 16 << 10
-	// grace is how long a client has to take its answer, once its time is up or the graph has ended.
-	grace = 2 * time.Second
-)
+// grace is how long a client has to take its answer, once its time is up or the graph has ended.
+const grace = 2 * time.Second
 
-// server is an HTTP server with bounds on its connections.
-type server struct {
-	http    *http.Server
-	most    int
-	stopped chan error
+// door is the server of a request node. The engine holds it, so that the same node
+// of a graph which replaces this one takes over the port.
+type door struct {
+	address string
 
-	mu      sync.Mutex
-	open    map[net.Conn]http.ConnState
-	closing bool
+	mu     sync.Mutex
+	server *httpd.Server
+	units  []*request // oldest first
 }
 
-func serve(address string, handler http.Handler, timeout time.Duration, mostConnections int, log *slog.Logger) (*server, error) {
-	listener, err := net.Listen("tcp", address)
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		err = op.Err // without the address
+func doorOf(node *flowunit.Node, address string) (*door, error) {
+	key := struct {
+		node, address string
+		graph         context.Context
+	}{node: node.Name, address: address}
+	if strings.HasSuffix(address, ":0") { // any free port is no port in particular
+		key.graph = node.Context
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s: %w; choose another address with the option listen", address, err)
-	}
-	s := &server{most: mostConnections, stopped: make(chan error, 1), open: map[net.Conn]http.ConnState{}}
-	s.http = &http.Server{
-		Handler: handler, ConnState: s.track, MaxHeaderBytes: mostHeaderBytes, ReadTimeout: timeout, WriteTimeout: timeout + grace,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	go func() { s.stopped <- s.http.Serve(listener) }()
-	log.Info(fmt.Sprintf("listening at http://%s/", listener.Addr()))
-	return s, nil
+	return flowunit.Share(node, key, func() (*door, error) { return &door{address: address}, nil })
 }
 
-func (s *server) track(conn net.Conn, state http.ConnState) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case state == http.StateClosed:
-		delete(s.open, conn)
-	case state == http.StateNew && (s.closing || len(s.open) >= s.most):
-		conn.Close()
-	default:
-		s.open[conn] = state
+// join listens, unless that is done already, and gives a unit the requests once those before it are closing.
+func (d *door) join(u *request) (err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.server == nil {
+		d.server, err = httpd.Serve(d.address, d, httpd.Options{
+			Read: u.Timeout, Write: u.Timeout + grace, Connections: u.MaxRequests + httpd.Connections,
+			Log: slog.NewLogLogger(u.node.Log.Handler(), slog.LevelWarn),
+		})
+		if err != nil {
+			return fmt.Errorf("%w; choose another address with the option listen", err)
+		}
+		u.node.Log.Info(fmt.Sprintf("listening at %s/", d.server.URL))
 	}
+	d.units = append(d.units, u)
+	return nil
 }
 
-// close lets the answers that are being sent finish.
-func (s *server) close() error {
-	s.mu.Lock()
-	s.closing = true
-	for conn, state := range s.open {
-		if state == http.StateNew { // Shutdown would wait for its first request
-			conn.Close()
+func (d *door) leave(u *request) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.units = slices.DeleteFunc(d.units, func(other *request) bool { return other == u })
+}
+
+// next returns the unit that takes requests now, or nil.
+func (d *door) next() *request {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, u := range d.units {
+		if u.node.Closing.Err() == nil {
+			return u
 		}
 	}
-	s.mu.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), grace)
-	defer cancel()
-	if s.http.Shutdown(ctx) != nil {
-		s.http.Close()
-	}
-	if err := <-s.stopped; !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
 	return nil
 }
 
-// checkCaller refuses what another site's page can make a browser send: a request across
-// origins or, once the site has pointed its name at this machine, one that uses that name.
-func checkCaller(r *http.Request, hosts []string) error {
-	unsafe := *r
-	unsafe.Method = http.MethodPost // the library lets a GET through, but any method runs the graph
-	if new(http.CrossOriginProtection).Check(&unsafe) != nil {
-		return errors.New("requests from other sites' web pages are refused")
+func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	u := d.next()
+	if u == nil {
+		refuse(w, stopping)
+		return
 	}
-	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && !local.IP.IsLoopback() {
+	// The server has the time of the first graph.
+	control, deadline := http.NewResponseController(w), time.Now().Add(u.Timeout)
+	if errors.Join(control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline.Add(grace))) == nil {
+		u.ServeHTTP(w, r)
+	}
+}
+
+// Close lets the answers that are being sent finish.
+func (d *door) Close() error {
+	if d.server == nil {
 		return nil
 	}
-	name := (&url.URL{Host: r.Host}).Hostname()
-	named := func(host string) bool { return strings.EqualFold(host, name) }
-	if _, err := netip.ParseAddr(name); err != nil && name != "" && !named("localhost") && !slices.ContainsFunc(hosts, named) {
-		return errors.New("the Host header is not localhost or an address; allow other names with the option hosts")
-	}
-	return nil
+	return d.server.Close(grace)
 }
 
 // readBody gives up when ctx ends, as well as at the server's own deadline.

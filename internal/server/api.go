@@ -100,7 +100,9 @@ func reply(w http.ResponseWriter, status int, value any) {
 	limitWrite(w)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // people read it, and nosniff keeps browsers from taking it for a page
+	_ = encoder.Encode(value)    // it fails only if the client has gone
 }
 
 // limitWrite bounds the time that a client may take over the answer that follows.

@@ -70,8 +70,8 @@ func (s *Service) put(ctx context.Context, name string, wanted state.Camera) (e 
 		e.camera = video.OpenCamera(spec, s.config.Log)
 	}
 	kind := map[bool]string{false: "added", true: "changed"}[known]
-	s.tell(slog.LevelInfo, kind, name, "camera "+kind, "")
 	s.publish(func() { s.cameras[name] = e })
+	s.tell(slog.LevelInfo, kind, name, "camera "+kind, "")
 	return e, !known, s.restart(name, old.camera), nil
 }
 
@@ -98,8 +98,8 @@ func (s *Service) delete(ctx context.Context, name string) (done <-chan struct{}
 	if err := s.store.Delete(ctx, name); err != nil {
 		return nil, s.notStored(name, err)
 	}
-	s.tell(slog.LevelInfo, "removed", name, "camera removed", "")
 	s.publish(func() { delete(s.cameras, name) })
+	s.tell(slog.LevelInfo, "removed", name, "camera removed", "")
 	return s.restart(name, old.camera), nil
 }
 
