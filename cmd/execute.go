@@ -87,7 +87,7 @@ func (a *app) runPlan(options frameloom.Options, plan *graphs.Plan, nameNodes bo
 		if err != nil {
 			return err
 		}
-		defer metrics.Close(0) //nolint:errcheck // the run is what matters
+		defer metrics.Close(0)
 	}
 
 	// Until the run has started, there is nothing to close cleanly.

@@ -186,7 +186,7 @@ func (s *serving) serve(front *server.Checked) error {
 	if err != nil {
 		return errors.Join(err, running.Close(s.stopTimeout))
 	}
-	defer listening.Close(time.Second / 2) //nolint:errcheck // the outputs are what matters
+	defer listening.Close(time.Second / 2)
 	defer s.service.Wall.Close()
 
 	// Opening and reloading may hang, and must not keep a signal from being heard.
