@@ -30,11 +30,17 @@ type Device interface {
 	Kind() Kind
 	// Alloc returns size bytes, which may hold old data.
 	Alloc(size int) (Memory, error)
-	// Copy starts a transfer between blocks of one size, at least one of them
-	// on this device. A nil Event means that it has already finished.
+	// Copy starts a transfer between blocks of one size, each of them on this
+	// device or on the host, where it has Bytes. A nil Event means that it has already finished.
 	Copy(dst, src Memory) (Event, error)
 	// InUse is the number of bytes allocated and not yet released.
 	InUse() int64
+}
+
+// Budgeted is a device with a bound on its memory, as a [Pool] gives it.
+type Budgeted interface {
+	// Crowded reports whether nodes that would bring more data there should wait.
+	Crowded() bool
 }
 
 // Event says when work that a device does in the background has finished.
@@ -100,11 +106,21 @@ func (m *Memory) CopyTo(dst Device) (Memory, Event, error) {
 	if err != nil {
 		return Memory{}, nil, err
 	}
-	mover := dst
-	if dst.Kind() == CPU {
-		mover = m.Device
+	var event Event
+	switch {
+	case dst.Kind() == CPU:
+		event, err = m.Device.Copy(block, *m)
+	case m.Device == dst || m.Device.Kind() == CPU:
+		event, err = dst.Copy(block, *m)
+	default: // two devices know nothing of each other, so it goes by way of the host
+		staged := Memory{Size: m.Size, Bytes: make([]byte, m.Size)}
+		if event, err = m.Device.Copy(staged, *m); err == nil && event != nil {
+			err = event.Wait(context.Background())
+		}
+		if err == nil {
+			event, err = dst.Copy(block, staged)
+		}
 	}
-	event, err := mover.Copy(block, *m)
 	if err != nil {
 		block.Release()
 	}

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"errors"
 	"fmt"
 	"math/bits"
 	"sync"
@@ -14,11 +15,26 @@ type Pool struct {
 	Free func(Memory)
 	// MaxBlock is the largest allocation, and MaxIdle the most bytes kept unused.
 	MaxBlock, MaxIdle int
+	// Budget, unless 0, is the most bytes held, in use or not. An allocation past it fails with [ErrFull].
+	Budget int64
 
 	mu        sync.Mutex
 	idle      map[int][]Memory
 	idleBytes int
 	inUse     int64
+}
+
+// ErrFull is in the error of an allocation that would pass a device's budget.
+var ErrFull = errors.New("the device's memory is full")
+
+// Crowded implements [Budgeted]: half of the budget is in use.
+func (p *Pool) Crowded() bool { return p.Budget > 0 && p.InUse() >= p.Budget/2 }
+
+// Drain destroys the blocks that are not in use.
+func (p *Pool) Drain() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.dropIdle()
 }
 
 // Alloc implements the method of [Device].
@@ -56,6 +72,12 @@ func (p *Pool) take(class int) (Memory, error) {
 		p.idleBytes -= class
 		p.inUse += int64(class)
 		return block, nil
+	}
+	if p.Budget > 0 && p.inUse+int64(class) > p.Budget {
+		return Memory{}, fmt.Errorf("%w: %d bytes are in use, and %d more would pass its budget of %d", ErrFull, p.inUse, class, p.Budget)
+	}
+	if p.Budget > 0 && p.inUse+int64(p.idleBytes+class) > p.Budget {
+		p.dropIdle()
 	}
 	block, err := p.New(class)
 	if err != nil {

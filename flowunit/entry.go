@@ -4,8 +4,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -18,10 +16,9 @@ type Entry struct {
 	StreamDepth int
 
 	depth int // of the streams whose items the unit sees; all else passes by
-	// targets is the device of each input; nil leaves a payload where it is.
-	targets   []device.Device
+	// targets is the devices of each input, which share the streams; none leaves a payload where it is.
+	targets   [][]device.Device
 	copied    func(from, to device.Device, bytes int)
-	errors    prometheus.Counter
 	stateless bool
 	expands   bool
 	collapses bool
@@ -69,6 +66,8 @@ type Emission struct {
 // Call is the scratch space of one call, reused for the next.
 type Call struct {
 	Works []*Work
+	// Place picks the call's device, where several share the streams.
+	Place int
 	// If Now is set, Copying adds up the time spent moving inputs.
 	Now     func() time.Duration
 	Copying time.Duration
@@ -79,11 +78,10 @@ type Call struct {
 }
 
 // Entry returns the entry point, once its unit is open. Its inputs go to targets, and belong to streams of a depth.
-func (p *Point) Entry(targets []device.Device, depth int) *Entry {
+func (p *Point) Entry(targets [][]device.Device, depth int) *Entry {
 	set := p.node.Metrics
 	e := &Entry{
 		Point: p, StreamDepth: depth, depth: depth, targets: targets, stateless: p.Kind.Stateless(), expands: p.Kind == Expand,
-		errors: set.NodeErrors.WithLabelValues(p.node.Name),
 		copied: func(from, to device.Device, bytes int) {
 			set.CopyBytes.WithLabelValues(from.Name(), to.Name()).Add(float64(bytes))
 		},
@@ -164,13 +162,24 @@ func (e *Entry) move(call *Call, s *slot) error {
 			port++
 		}
 		left--
-		if target := e.targets[port]; target != nil && !buffer.InPlace(target) {
+		targets := e.targets[port]
+		if targets == nil {
+			continue
+		}
+		if target := pick(targets, call.Place); !buffer.InPlace(target) {
 			if err := e.copy(call, buffer, target); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func pick(devices []device.Device, place int) device.Device {
+	if len(devices) == 1 {
+		return devices[0]
+	}
+	return devices[place%len(devices)]
 }
 
 func (s *slot) countOn(port int) int {
@@ -200,7 +209,7 @@ func (e *Entry) blame(s *slot, err error) error {
 	if s.header.Err != nil && errors.Is(err, s.header.Err) {
 		return s.header.Err
 	}
-	e.errors.Inc()
+	e.node.Metrics.NodeErrors.WithLabelValues(e.node.Name).Inc()
 	return &stream.Error{Node: e.node.Name, Stream: s.header.Stream.Name, Err: err}
 }
 

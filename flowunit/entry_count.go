@@ -9,7 +9,7 @@ import (
 // emitOne gives what a unit with a count rule owes for an item: its results, a
 // gap or an error. It returns the error, if any, that ends the stream instead.
 func (e *Entry) emitOne(call *Call, w *Work, s *slot) error {
-	if s.called && s.err == nil && !s.skipped && (len(s.results) != 1 || len(e.Outputs) != 1) {
+	if s.await(); s.called && s.err == nil && !s.skipped && (len(s.results) != 1 || len(e.Outputs) != 1) {
 		s.err = Fatal(e.checkCount(call, s))
 	}
 	switch {

@@ -108,9 +108,14 @@ func (e *Entry) emitFinished(call *Call, w *Work) error {
 func (e *Entry) emitMany(call *Call, w *Work, s *slot) error {
 	next := w.State.next
 	header := stream.Header{Kind: stream.Data, Lineage: s.header.Lineage, Stamp: s.header.Stamp}
+	s.await()
 	s.seal()
 	for i := range s.results {
 		r := &s.results[i]
+		if s.spoilt {
+			r.buffer.Release()
+			continue
+		}
 		out := w.emit(r.port, &header, r.buffer)
 		out.Index, out.Stamp = next[r.port], r.stamp
 		next[r.port]++

@@ -1,7 +1,6 @@
 package flowunit
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -84,7 +83,7 @@ func (p In[T]) Writable(item Item) (T, error) {
 	for i := len(s.originals); s.retried && i < len(s.inputs); i++ {
 		s.originals = append(s.originals, s.inputs[i].Share())
 	}
-	own, err := buffer.Writable(context.Background())
+	own, err := buffer.Writable()
 	*buffer = own
 	if err != nil {
 		return *new(T), err
@@ -108,7 +107,7 @@ func (p In[T]) Set(later Later, value T) {
 		tuple.Counts = append(tuple.Counts, min(1, len(tuple.Buffers)))
 	}
 	from, to := p.span(len(tuple.Buffers), tuple.Counts)
-	buffer := s.buffer(value, nil)
+	buffer := s.buffer(value)
 	for _, old := range tuple.Buffers[from:to] {
 		old.Release()
 	}
@@ -123,6 +122,9 @@ func (k Kept[T]) Get() T {
 	value, _ := k.buffer.Payload().(T) // a nil interface is zero
 	return value
 }
+
+// Shared reports whether anybody else holds the value too.
+func (k Kept[T]) Shared() bool { return !k.buffer.Sole() }
 
 // Release ends the handle. Releasing the zero value does nothing.
 func (k Kept[T]) Release() { k.buffer.Release() }

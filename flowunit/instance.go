@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/internal/suggest"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -100,6 +101,14 @@ func (in *Instance) Open(node *Node) error {
 	node.Tuning.Endless = node.Tuning.Endless || served
 	if opener, ok := in.Unit.(Opener); ok {
 		return in.guard(func() error { return opener.Open(node) })
+	}
+	return nil
+}
+
+// CheckDevice lets a unit refuse a device.
+func (in *Instance) CheckDevice(name string) error {
+	if checker, ok := in.Unit.(DeviceChecker); ok && name != string(device.CPU) {
+		return checker.CheckDevice(name)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -23,6 +24,12 @@ func (i Item) checked() *slot {
 
 // Node is the node that the item has come to, as [Opener] gets it.
 func (i Item) Node() *Node { return i.checked().entry.node }
+
+// Device is where the item is worked on, and where to allocate its results. All of a batch have the same.
+func (i Item) Device() device.Device {
+	s := i.checked()
+	return pick(s.entry.node.Devices, s.place)
+}
 
 // Lineage is the item's stream and its place there.
 func (i Item) Lineage() stream.Lineage { return i.checked().header.Lineage }

@@ -21,8 +21,13 @@ type Node struct {
 	// closed: a source that waits for input gives up then.
 	Context, Closing context.Context
 	Log              *slog.Logger
-	// Device is where the node runs, and where it allocates its results.
-	Device device.Device
+	// Devices are where the node runs: one, or several of a kind, of which [Item.Device] says which. Device is the first.
+	Devices []device.Device
+	Device  device.Device
+	// Host is the CPU.
+	Host device.Device
+	// Accelerator names the node's device if that has no memory of its own, such as openvino:npu. Device is then the host.
+	Accelerator string
 	// Workers is the engine's CPU budget. A call uses one core; a library's own threads must stay within it.
 	Workers int
 	// Live says that the source may have live streams. A sink that can block should then set [Tuning.Waits], so as to hold no camera up.

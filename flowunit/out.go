@@ -9,11 +9,15 @@ type Out[T any] struct{ binding }
 // one that the unit may read now: an input of any item that is valid, or a value that it keeps.
 func (p Out[T]) Put(item Item, value T) { p.PutWhen(item, value, nil) }
 
-// PutWhen is Put for a value that a device is still writing until ready is over.
+// PutWhen is Put for a value that a device is still writing until ready is over. The engine
+// waits for that before it passes the value on or releases the inputs, and fails the item if it fails.
 func (p Out[T]) PutWhen(item Item, value T, ready device.Event) {
 	s := item.checked()
 	p.check(s)
-	buffer := s.buffer(value, ready)
+	if ready != nil {
+		s.events = append(s.events, ready)
+	}
+	buffer := s.buffer(value)
 	s.addResult(p.index).buffer = buffer
 }
 

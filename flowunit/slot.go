@@ -1,6 +1,7 @@
 package flowunit
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/frameloom/frameloom/device"
@@ -12,6 +13,7 @@ type slot struct {
 	generation atomic.Uint64
 
 	entry  *Entry
+	place  int // of its stream among the devices
 	header stream.Header
 	inputs []stream.Buffer
 	counts []int
@@ -27,9 +29,11 @@ type slot struct {
 	// What the unit does:
 	results []result
 	written []any // payloads that it has made or may have changed
+	events  []device.Event
 	later   []Delayed
 	whole   any
 	err     error
+	spoilt  bool // a device failed to write its results
 	skipped bool
 	held    bool
 }
@@ -49,7 +53,7 @@ func (c *Call) newSlot(e *Entry, tuple *stream.Tuple) (s *slot) {
 	} else {
 		s = new(slot)
 	}
-	s.entry, s.header, s.again = e, tuple.Header, tuple.Again
+	s.entry, s.place, s.header, s.again = e, c.Place, tuple.Header, tuple.Again
 	s.inputs = append(s.inputs, tuple.Buffers...)
 	if tuple.Buffers = tuple.Buffers[:0]; len(tuple.Counts) > 0 {
 		s.counts = append(s.counts, tuple.Counts...)
@@ -77,8 +81,19 @@ func (c *Call) free(s *slot) {
 
 func (s *slot) item() Item { return Item{s, s.generation.Load()} }
 
+// await waits until devices have written the results, and so have read the inputs. If one fails, so does the item.
+func (s *slot) await() {
+	for _, event := range s.events {
+		if err := event.Wait(context.Background()); err != nil && s.err == nil {
+			s.err, s.spoilt = err, true
+		}
+	}
+	s.events = s.events[:0]
+}
+
 // reset forgets what the unit did.
 func (s *slot) reset() {
+	s.await()
 	for i := range s.results {
 		s.results[i].buffer.Release()
 	}
@@ -91,7 +106,7 @@ func (s *slot) reset() {
 	}
 	s.originals, s.retried = s.originals[:0], false
 	s.results, s.written, s.later = s.results[:0], s.written[:0], s.later[:0]
-	s.err, s.skipped, s.held = nil, false, false
+	s.err, s.skipped, s.held, s.spoilt = nil, false, false, false
 }
 
 func (s *slot) addResult(port int) *result {
@@ -100,8 +115,8 @@ func (s *slot) addResult(port int) *result {
 }
 
 // buffer returns a handle on a value that the unit gives.
-func (s *slot) buffer(value any, ready device.Event) stream.Buffer {
-	buffer := stream.NewBuffer(value, ready)
+func (s *slot) buffer(value any) stream.Buffer {
+	buffer := stream.NewBuffer(value)
 	if _, ok := value.(device.Viewed); ok && buffer.Sole() {
 		s.written = append(s.written, value)
 	}

@@ -64,6 +64,9 @@ type Spec struct {
 	When *stream.Condition
 	// Devices are the kinds that the unit implements. The default is the CPU.
 	Devices []device.Kind
+	// Gains are those of them that it is so much faster on that auto moves data there for it, the best first.
+	// On the others it runs when a graph says so, or when its input already lies there.
+	Gains []device.Kind
 	// Concurrent declares that calls may overlap: for different streams or, in a map, for any.
 	Concurrent bool
 	// SeesErrors has the unit called for failed items too; see [Item.Err].
@@ -162,6 +165,12 @@ type Validator interface {
 // Opener gets what a unit needs to run. The unit's Close is called even if Open fails.
 type Opener interface {
 	Open(*Node) error
+}
+
+// DeviceChecker says why a unit cannot run on a device of a kind that it implements, such as for want
+// of a library. It is called before Open; auto then passes the device over.
+type DeviceChecker interface {
+	CheckDevice(name string) error
 }
 
 // StreamChecker looks at a stream before it is added, for instance at its [PerStream] options.

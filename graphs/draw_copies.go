@@ -40,8 +40,8 @@ func (s site) mayBe(other site) bool {
 }
 
 func nodeSite(step *Step) site {
-	if step.Device != "" {
-		return site(step.Device)
+	if len(step.Device) > 0 && !slices.Contains(step.Device, Auto) {
+		return site(strings.Join(step.Device, siteChoice))
 	}
 	var kinds []string
 	for _, kind := range slices.Sorted(slices.Values(step.Devices)) {

@@ -12,7 +12,7 @@ import (
 
 // Keys are the engine's settings of a node. Zero leaves the choice to the unit.
 type Keys struct {
-	Device string `option:"device" help:"Where the node runs: auto, or a device's name."`
+	Device []string `option:"device" help:"Where the node runs: auto, a device's name, a kind for all its devices, or a list of those in order of preference."`
 	EntryKeys
 }
 
@@ -24,6 +24,9 @@ type EntryKeys struct {
 	Thread      int           `option:"thread" min:"0" max:"255" help:"The engine's operating-system thread that makes every call."`
 	WhenText    string        `option:"when" help:"Count inputs instead of matching them, as in: require(a, 2) and all(b)."`
 }
+
+// Auto is the device that leaves the choice to the engine.
+const Auto = "auto"
 
 // NoThread is the [EntryKeys.Thread] of an entry point that is not pinned.
 const NoThread = -1
@@ -64,8 +67,8 @@ func keyPos(key string, otherwise Pos, nodes ...*Node) Pos {
 func (s *scope) readKeys(node *Node, name string, def *flowunit.Definition, pos Pos) (keys Keys, complete bool) {
 	keys = s.keys
 	composite := def == nil || def.Kind == flowunit.Composite
-	if def != nil && !slices.Contains(def.Devices, device.KindOf(keys.Device)) {
-		keys.Device = ""
+	if def != nil {
+		keys.Device = Implemented(keys.Device, def.Devices)
 	}
 	if !composite {
 		if !def.Batches() {
@@ -76,8 +79,8 @@ func (s *scope) readKeys(node *Node, name string, def *flowunit.Definition, pos 
 		}
 	}
 	complete = s.apply(settable("node", &keys), name, node.Keys)
-	if keys.Device == "auto" {
-		keys.Device = ""
+	if len(keys.Device) > 0 && keys.Device[0] == Auto {
+		keys.Device = nil
 	}
 	if composite && (keys.WhenText != "" || node.Entries != nil) {
 		s.mistakes.add(keyPos("when", pos, node), "node %s is a composite, so it cannot have when or entries", name)
@@ -86,18 +89,24 @@ func (s *scope) readKeys(node *Node, name string, def *flowunit.Definition, pos 
 	return keys, complete
 }
 
+// Implemented returns those of some devices that are of certain kinds, or [Auto].
+func Implemented(devices []string, kinds []device.Kind) []string {
+	return slices.DeleteFunc(slices.Clone(devices), func(name string) bool { return name != Auto && !slices.Contains(kinds, device.KindOf(name)) })
+}
+
 // checkDevice refuses a node's device if it is of none of the kinds that what it stands for implements.
 func (s *scope) checkDevice(node *Node, keys Keys, what string, implemented []device.Kind, pos Pos) {
-	if keys.Device == "" || slices.Contains(implemented, device.KindOf(keys.Device)) {
+	wrong := slices.IndexFunc(keys.Device, func(name string) bool { return len(Implemented([]string{name}, implemented)) == 0 })
+	if wrong < 0 {
 		return
 	}
-	kinds := []string{"auto"}
+	kinds := []string{Auto}
 	for _, kind := range implemented {
 		if !slices.Contains(kinds, string(kind)) {
 			kinds = append(kinds, string(kind))
 		}
 	}
-	s.mistakes.add(keyPos("device", pos, node), "node %s: %s has no implementation for the device %q; choose %s", s.prefix+node.Name, what, keys.Device, inWords(kinds, "or"))
+	s.mistakes.add(keyPos("device", pos, node), "node %s: %s has no implementation for the device %q; choose %s", s.prefix+node.Name, what, keys.Device[wrong], inWords(kinds, "or"))
 }
 
 func (n *Node) hasKey(key string) bool {

@@ -103,7 +103,7 @@ func (p *Plan) remake(values map[string]string) (*Plan, error) {
 }
 
 func sameShape(a, b *Step) bool {
-	return a.Name == b.Name && a.Spec.Name == b.Spec.Name && a.Keys == b.Keys && slices.EqualFunc(a.Links, b.Links, func(x, y Link) bool {
+	return a.Name == b.Name && a.Spec.Name == b.Spec.Name && a.EntryKeys == b.EntryKeys && slices.Equal(a.Device, b.Device) && slices.EqualFunc(a.Links, b.Links, func(x, y Link) bool {
 		return x.From.Name == y.From.Name && x.Port == y.Port && x.EdgeKeys == y.EdgeKeys
 	})
 }

@@ -152,8 +152,8 @@ func TestAGraphFileIsOpenedOut(t *testing.T) {
 		step := stepOf(t, plan, name)
 		return fmt.Sprintf("%q %d %d %d", step.Device, step.Batch, step.Concurrency, step.Thread)
 	}
-	equal(t, "keys that it can use", keys("c/batch"), `"" 8 2 3`)
-	equal(t, "keys that it can use", keys("c/gpu"), `"cuda:1" 0 0 1`)
+	equal(t, "keys that it can use", keys("c/batch"), `[] 8 2 3`)
+	equal(t, "keys that it can use", keys("c/gpu"), `["cuda:1"] 0 0 1`)
 	equal(t, "a limit at the input", stepOf(t, plan, "c/split").Links[0].Limit, 5)
 	add := stepOf(t, plan, "two:add")
 	equal(t, "a limit at the output", add.Links[0].EdgeKeys, graphs.EdgeKeys{Limit: 6, Overflow: "drop_oldest"})

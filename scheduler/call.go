@@ -43,8 +43,9 @@ func (c *call) add(l *lane, now time.Duration) {
 		}
 	}
 	if len(c.parts) == 0 {
-		c.ready = l.since
+		c.ready, c.Place = l.since, f.place
 	}
+	l.desperate = false
 	l.parts.Push(p) // the lane's turn in flow.active passes to the part, until finish
 	c.parts, c.Works = append(c.parts, p), append(c.Works, &p.Work)
 }
@@ -97,7 +98,13 @@ func (c *call) finish(now time.Duration) {
 		l.flow.progress(now)
 		l.flow.settle(now)
 	}
+	e := c.entry
 	c.retire(now)
+	if crowd := &e.engine.crowd; e.reached != nil {
+		if crowd.moved = now; crowd.lanes != nil {
+			e.engine.relieve(now)
+		}
+	}
 }
 
 func (c *call) measure() {
@@ -124,6 +131,7 @@ func (c *call) retire(now time.Duration) {
 	c.parts, c.Works, c.items, c.entry = c.parts[:0], c.Works[:0], 0, nil
 	e.engine.calls = append(e.engine.calls, c)
 	e.inFlight--
+	e.engine.crowd.calls -= e.counted()
 	if n.busy--; n.busy == 0 && n.paused != nil {
 		n.paused <- struct{}{}
 	}

@@ -20,7 +20,6 @@ import (
 	"time"
 
 	"github.com/frameloom/frameloom/device"
-	"github.com/frameloom/frameloom/device/cpu"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/scheduler/event"
 )
@@ -39,10 +38,12 @@ const (
 type Options struct {
 	// Workers is the number of calls that use the CPU at once. The default is the CPUs that the process may use.
 	Workers int
-	// Devices are those besides the CPU, the best first.
+	// Devices are open ones of the caller's, which stand in for those that the drivers of their kinds would find.
 	Devices []device.Device
-	Clock   event.Clock
-	Log     *slog.Logger
+	// DeviceMemory is the budget, in bytes, of each device that the engine opens. The default is half of its memory.
+	DeviceMemory int64
+	Clock        event.Clock
+	Log          *slog.Logger
 	// Trace is told of every call, by the thread that made it.
 	Trace func(Span)
 }
@@ -50,7 +51,7 @@ type Options struct {
 // Engine is the workers, devices, shared resources and metrics of any number of graphs.
 type Engine struct {
 	workers   int
-	devices   []device.Device // the CPU is the last
+	devices   *devices
 	clock     event.Clock
 	log       *slog.Logger
 	trace     func(Span)
@@ -64,6 +65,7 @@ type Engine struct {
 	threads map[int]*crew
 	graphs  map[*Graph]bool
 	closed  bool
+	crowd   crowd
 	// Scratch space is reused last in, first out, so that it is still in a cache.
 	calls []*call
 	parts []*part
@@ -76,19 +78,19 @@ type task func(now time.Duration)
 func NewEngine(options Options) *Engine {
 	e := &Engine{
 		workers: cmp.Or(max(0, options.Workers), runtime.GOMAXPROCS(0)),
-		devices: append(slices.Clone(options.Devices), cpu.New()),
 		clock:   cmp.Or(options.Clock, event.SystemClock()),
 		log:     cmp.Or(options.Log, slog.Default()),
 		trace:   options.Trace,
 		threads: map[int]*crew{},
 		graphs:  map[*Graph]bool{},
 	}
+	e.devices = newDevices(options, e.log)
 	e.register()
 	e.loop = event.Start(e.clock, loopLock{e}, func(ev event.Event) event.Event {
 		ev.(task)(e.clock.Now())
 		return nil
 	})
-	e.shared.wake.L = &e.mu
+	e.shared.wake.L, e.crowd.timer = &e.mu, e.loop.NewTimer()
 	for i := range e.workers {
 		e.running.Go(func() { e.work(&e.shared, worker{i + 1, fmt.Sprint("worker ", i+1)}) })
 	}
@@ -107,6 +109,7 @@ func (e *Engine) Close() {
 	}
 	e.running.Wait()
 	e.loop.Halt()
+	e.devices.close()
 }
 
 // control has the event loop do something, and waits for it. Do not hold the mutex.

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"time"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/metrics"
@@ -23,6 +24,11 @@ type entry struct {
 	layout stream.Layout
 	// out has the edges to entry points of the same source, and abroad those to another's slots.
 	in, out, abroad []*edge
+
+	// entrances are the devices that it brings data to, and reached those that data has been to by then.
+	entrances [][]device.Device
+	reached   []device.Device
+	places    int // the most devices that share its streams
 
 	priority, batch, concurrency int
 	batchWait                    time.Duration
@@ -109,12 +115,16 @@ func (e *entry) take(worker int, now time.Duration) *call {
 	c.entry = e
 	e.inFlight++ // first, because settling a flow can come back here
 	e.node.busy++
+	e.engine.crowd.calls += e.counted()
 	for e.lanes.Len() > 0 && c.items < e.batch && (len(c.parts) == 0 || e.stateless) {
-		l := e.nextLane(worker)
+		l := e.nextLane(worker, c)
+		if l == nil {
+			break
+		}
 		if l.pulls != nil && l.ready() {
 			l.pull(now)
 		}
-		if l.inTurn = false; l.hasOwnInput() && l.unblocked() {
+		if l.inTurn = false; l.hasOwnInput() && l.unblocked() && !l.crowdedOut() {
 			c.add(l, now)
 			if worker != noWorker && e.decodes {
 				l.flow.worker = worker
@@ -137,6 +147,14 @@ func (e *entry) take(worker int, now time.Duration) *call {
 	return c
 }
 
+// counted is 1 if the entry point's calls end by themselves, and 0 for a source that waits for input.
+func (e *entry) counted() int {
+	if e.crew == nil && e.in == nil {
+		return 0
+	}
+	return 1
+}
+
 // burstTime is about the longest that an entry point works through items in one turn.
 const burstTime = 50 * time.Microsecond
 
@@ -157,7 +175,17 @@ func (e *entry) most(l *lane, taken int) int {
 // nextLane takes the lane whose turn it is, unless the worker has a stream of
 // its own close behind: a decoder that changes cores loses a fifth of its speed.
 // To stay fair, a lane is passed over no more often than there are workers.
-func (e *entry) nextLane(worker int) *lane {
+// A batch that has begun takes only streams of its own device, so there may be none.
+func (e *entry) nextLane(worker int, c *call) *lane {
+	if e.places > 1 && len(c.parts) > 0 {
+		for i := range e.lanes.Len() {
+			if l := *e.lanes.At(i); l.flow.place == c.Place {
+				e.lanes.Remove(i)
+				return l
+			}
+		}
+		return nil
+	}
 	workers := e.engine.workers
 	for i := range min(e.lanes.Len(), workers) {
 		l := *e.lanes.At(i)

@@ -20,6 +20,7 @@ type flow struct {
 	active int
 	open   int // lanes that have not sent the stream's end
 
+	place     int // among the devices that share the streams
 	prompts   int64
 	worker    int           // the last to run a free stream unit, such as a decoder, for it
 	stopped   error         // why the source is to read no further
@@ -37,7 +38,7 @@ type flow struct {
 // newFlow adds a stream to the source. watchers are entry points that only this stream passes.
 func (s *source) newFlow(st *stream.Stream, watchers []*entry, now time.Duration) *flow {
 	count := len(s.entries) + len(watchers)
-	f := &flow{source: s, stream: st, lanes: make([]lane, count), open: count, began: now, moved: now, stopping: make(chan struct{})}
+	f := &flow{source: s, stream: st, lanes: make([]lane, count), open: count, place: s.graph.leastUsedPlace(), began: now, moved: now, stopping: make(chan struct{})}
 	f.latency = s.meter(st)
 	for _, e := range slices.Concat(s.entries, watchers) {
 		l := &f.lanes[e.index]

@@ -22,6 +22,7 @@ type Graph struct {
 	entries []*entry
 	entryOf map[*graphs.Step]*entry
 	sources []*source
+	places  int  // the most devices that share a node's streams
 	crossed bool // an edge leads from one source to another
 	onError func(*stream.Error)
 

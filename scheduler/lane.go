@@ -21,11 +21,13 @@ type lane struct {
 
 	parts  stream.Queue[*part] // in flight, or finished before an earlier one
 	inTurn bool                // it is among the entry point's ready lanes
-	ended  bool                // the source stream's end has been sent on, perhaps early
-	since  time.Duration       // when it got its turn
-	passed int                 // times that it has been passed over
-	cut    *stream.Stream      // the latest that has ended early here
-	frames int64               // at a sink, one more than the last frame finished
+	// A crowded lane waits for device memory; a desperate one may make its next call without it.
+	crowded, desperate bool
+	ended              bool           // the source stream's end has been sent on, perhaps early
+	since              time.Duration  // when it got its turn
+	passed             int            // times that it has been passed over
+	cut                *stream.Stream // the latest that has ended early here
+	frames             int64          // at a sink, one more than the last frame finished
 
 	// The calls that the unit has rescheduled: those that wait for their time, and those that are due.
 	timers map[*event.Timer]stream.Tuple
@@ -55,7 +57,7 @@ func (l *lane) unblocked() bool {
 	return (l.parts.Len() == 0 || l.entry.stateless && l.parts.Len() < l.entry.concurrency) && l.fullEdge() == nil
 }
 
-func (l *lane) ready() bool { return l.hasInput() && l.unblocked() }
+func (l *lane) ready() bool { return l.hasInput() && l.unblocked() && !l.crowdedOut() }
 
 // waiting is the number of items that a batch could take from the lane.
 func (l *lane) waiting() int {

@@ -55,7 +55,7 @@ func (d *fakeDevice) Copy(_, _ device.Memory) (device.Event, error) {
 	return d.ready, nil
 }
 
-var onFake = flowunit.Spec{Kind: flowunit.Map, Devices: []device.Kind{device.CPU, fakeKind}}
+var onFake = flowunit.Spec{Kind: flowunit.Map, Devices: []device.Kind{device.CPU, fakeKind}, Gains: []device.Kind{fakeKind}}
 
 func where(c call) error {
 	c.rig.note(c.in().Device().Name())
@@ -237,7 +237,7 @@ func TestValueThatIsGivenAgainIsShared(t *testing.T) {
 		r.fakeDevice()
 		r.source("src", 4, "a")
 		var previous call
-		r.pipe("p", flowunit.Spec{Kind: flowunit.Stream, Devices: onFake.Devices}, nil).start = func(*stream.Stream) (step, step, error) {
+		r.pipe("p", flowunit.Spec{Kind: flowunit.Stream, Devices: onFake.Devices, Gains: onFake.Gains}, nil).start = func(*stream.Stream) (step, step, error) {
 			return func(c call) error {
 				if c.Hold(); c.sum() > 0 {
 					previous.outs[0].Put(previous.Item, c.in()) // another item's input, and a copy at that

@@ -48,7 +48,7 @@ func (e *Engine) register() {
 
 func (e *Engine) memoryInUse() map[string]float64 {
 	bytes := map[string]float64{}
-	for _, d := range e.devices {
+	for _, d := range e.devices.all() {
 		bytes[d.Name()] = float64(d.InUse())
 	}
 	return bytes

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"slices"
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
-	"github.com/frameloom/frameloom/internal/suggest"
 	"github.com/frameloom/frameloom/scheduler/event"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -51,12 +51,20 @@ func (g *Graph) open() error {
 			g.sources = append(g.sources, sources[step])
 		}
 	}
+	sites, err := g.engine.devices.place(steps)
+	if err != nil {
+		return err
+	}
 	nodes := map[*flowunit.Instance]*node{}
 	for _, step := range steps {
 		n := nodes[step.Instance]
 		if n == nil {
 			n = g.newNode(siblings[step.Instance])
-			if err := g.openNode(n, siblings[step.Instance], sources, files); err != nil {
+			err := g.settle(n, step, sites[step.Instance])
+			if err == nil {
+				err = g.openNode(n, siblings[step.Instance], sources, files)
+			}
+			if err != nil {
 				return &NodeError{step.Node, err}
 			}
 			nodes[step.Instance] = n
@@ -83,20 +91,45 @@ func (g *Graph) newNode(steps []*graphs.Step) *node {
 	return n
 }
 
-// setting returns what a step's unit is given when it opens.
-func (g *Graph) setting(step *graphs.Step) (*flowunit.Node, error) {
+// settle opens a node's devices, and makes what its unit is given when it opens.
+func (g *Graph) settle(n *node, step *graphs.Step, at site) error {
 	e := g.engine
-	own, err := e.findDevice(step.Device, step.Devices)
-	return &flowunit.Node{
-		Name: step.Node, Source: step.Source.Name, Context: g.ctx, Closing: g.closing, Log: e.log, Device: own,
-		Workers: e.workers, Now: e.clock.Now, Metrics: e.meters.Set, Resources: &e.resources,
-	}, err
-}
-
-func (g *Graph) openNode(n *node, steps []*graphs.Step, sources map[*graphs.Step]*source, files *flowunit.Files) (err error) {
-	if n.setting, err = g.setting(steps[0]); err != nil {
+	own, err := e.devices.open(at)
+	if err != nil {
 		return err
 	}
+	n.site, n.setting = at, &flowunit.Node{
+		Name: step.Node, Source: step.Source.Name, Context: g.ctx, Closing: g.closing, Log: e.log, Devices: own, Device: own[0], Host: e.devices.host,
+		Workers: e.workers, Now: e.clock.Now, Metrics: e.meters.Set, Resources: &e.resources,
+	}
+	if at.kind() != device.CPU && !at.hasMemory() {
+		n.setting.Accelerator = at[0].Name
+	}
+	return nil
+}
+
+// targets returns the devices that each of a step's inputs is moved to.
+func (g *Graph) targets(step *graphs.Step, n *node) ([][]device.Device, error) {
+	targets := make([][]device.Device, len(step.Inputs))
+	for i, port := range step.Inputs {
+		switch port.Device {
+		case flowunit.AnyDevice:
+		case "", n.setting.Device.Kind():
+			targets[i] = n.setting.Devices
+		default:
+			at, err := g.engine.devices.find(string(port.Device), true)
+			if err == nil {
+				targets[i], err = g.engine.devices.open(at)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return targets, nil
+}
+
+func (g *Graph) openNode(n *node, steps []*graphs.Step, sources map[*graphs.Step]*source, files *flowunit.Files) error {
 	n.setting.Files = files
 	for _, step := range steps {
 		if s := sources[step.Source]; s != nil && len(s.entries) > 0 && s.entries[0].node.setting.Tuning.Live {
@@ -106,26 +139,23 @@ func (g *Graph) openNode(n *node, steps []*graphs.Step, sources map[*graphs.Step
 			n.setting.AddStream, n.setting.Tuning.Endless = s.add, step.Served
 		}
 	}
-	g.engine.log.Debug("opening", "node", n.name, "device", n.setting.Device.Name())
+	level := slog.LevelDebug
+	if n.site.kind() != device.CPU {
+		level = slog.LevelInfo
+	}
+	g.engine.log.Log(g.ctx, level, "opening", "node", n.name, "device", n.site.String())
 	g.nodes = append(g.nodes, n)
 	return n.hook(func() error { return n.Open(n.setting) })
 }
 
 func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) {
-	engine, own, tuning := g.engine, n.setting.Device, n.setting.Tuning
-	targets := make([]device.Device, len(step.Inputs))
-	for i, port := range step.Inputs {
-		switch port.Device {
-		case flowunit.AnyDevice:
-		case "", own.Kind():
-			targets[i] = own
-		default:
-			var err error
-			if targets[i], err = engine.findDevice("", []device.Kind{port.Device}); err != nil {
-				return nil, err
-			}
-		}
+	engine, tuning := g.engine, n.setting.Tuning
+	targets, err := g.targets(step, n)
+	if err != nil {
+		return nil, err
 	}
+	offloaded := n.site.kind() != device.CPU
+	tuning.Waits = tuning.Waits || offloaded
 	stateless := step.Kind.Stateless()
 	e := &entry{
 		unit: step.Entry(targets, step.Depth), step: step, node: n, engine: engine, graph: g, source: s,
@@ -135,11 +165,14 @@ func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) 
 		},
 		priority: step.Priority, batch: max(1, cmp.Or(step.Batch, tuning.Batch)), batchWait: cmp.Or(step.BatchWait, tuning.BatchWait), concurrency: 1,
 		stateless: stateless, decodes: step.Kind == flowunit.FreeStream, sink: len(step.Outputs) == 0 && step.Role == graphs.Written,
-		stats: NodeStats{Name: step.Name, Device: own.Name()}, timer: engine.loop.NewTimer(),
+		stats: NodeStats{Name: step.Name, Device: n.site.String()}, timer: engine.loop.NewTimer(),
 	}
 	if step.Concurrent {
 		if e.concurrency = engine.workers; tuning.Waits {
 			e.concurrency = mostWaiting
+		}
+		if offloaded && stateless { // one call's copies overlap another's work, and more would only split batches
+			e.concurrency = 2 * len(n.site)
 		}
 		e.concurrency = cmp.Or(step.Concurrency, e.concurrency)
 	}
@@ -159,30 +192,18 @@ func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) 
 			name: fmt.Sprintf("%s.%s -> %s.%s", link.From.Name, link.From.Outputs[link.Port].Name, step.Name, step.Inputs[port].Name),
 		})
 	}
+	e.findEntrances(targets)
 	engine.mu.Lock()
 	defer engine.mu.Unlock()
+	g.places = max(g.places, e.places)
 	if step.Role == graphs.Written {
+		engine.meters.NodeErrors.WithLabelValues(step.Node) // so that it starts at 0
 		e.processTime, e.batchSize = engine.meters.processTime.Of(step.Name), engine.meters.batchSize.Of(step.Name)
 	}
 	if n.entries = append(n.entries, e); !tuning.Waits || step.Thread != graphs.NoThread {
 		e.crew = engine.crewOf(step.Thread)
 	}
 	return e, nil
-}
-
-// findDevice returns the named device or, for no name, the best of the given kinds.
-func (e *Engine) findDevice(name string, kinds []device.Kind) (device.Device, error) {
-	var names []string
-	for _, d := range e.devices {
-		if name == d.Name() || (name == "" || name == string(d.Kind())) && slices.Contains(kinds, d.Kind()) {
-			return d, nil
-		}
-		names = append(names, d.Name())
-	}
-	if name == "" {
-		return nil, fmt.Errorf("there is no device of the kinds %q", kinds)
-	}
-	return nil, flowunit.Invalid(fmt.Errorf("there is no device %q%s", name, suggest.Hint(name, names)))
 }
 
 // connect makes an entry point part of the graph.

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/stream"
@@ -74,7 +75,8 @@ func (r *Run) receivers(s *source, options RunOptions) (entries []*entry, err er
 			return nil, err
 		}
 		n := g.newNode([]*graphs.Step{step})
-		if n.setting, err = g.setting(step); err != nil {
+		host, _ := g.engine.devices.find(string(device.CPU), true) // it is always there
+		if err := g.settle(n, step, host); err != nil {
 			return nil, err
 		}
 		if err := n.Open(n.setting); err != nil {

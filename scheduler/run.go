@@ -136,7 +136,7 @@ func (r *Run) FeedAt(ctx context.Context, input string, value any, at time.Durat
 	}
 	header := stream.Header{Lineage: stream.Lineage{Index: r.fed[port]}, Stamp: stream.Stamp{Frame: r.fed[port], Time: at}}
 	r.fed[port]++
-	r.send(port, stream.Item{Header: header, Buffer: stream.NewBuffer(value, nil)}, e.clock.Now())
+	r.send(port, stream.Item{Header: header, Buffer: stream.NewBuffer(value)}, e.clock.Now())
 	return nil
 }
 

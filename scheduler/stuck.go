@@ -3,7 +3,6 @@ package scheduler
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
@@ -16,7 +15,7 @@ var ErrStuck = errors.New("stuck")
 
 // obstacle says which node keeps the flow from going on, and what that waits for. It is nil for a flow that only waits for its source.
 func (f *flow) obstacle() *stream.Error {
-	for i := range slices.Backward(f.lanes) { // the cause lies furthest downstream
+	for i := len(f.lanes) - 1; i >= 0; i-- { // the cause lies furthest downstream
 		l := &f.lanes[i]
 		at, why := l.entry, ""
 		switch ed := l.fullEdge(); {
@@ -50,7 +49,7 @@ func (l *lane) lateCall() string {
 // stuckSince says what has held the flow up since a time, if anything has.
 // Where edges drop, a call may hang while the rest of the flow moves on.
 func (f *flow) stuckSince(then time.Duration) *stream.Error {
-	for i := range slices.Backward(f.lanes) {
+	for i := len(f.lanes) - 1; i >= 0; i-- {
 		if l := &f.lanes[i]; l.parts.Len() > 0 && (*l.parts.At(0)).began <= then && l.lateCall() != "" {
 			return f.stuckAt(l.entry, l.lateCall())
 		}

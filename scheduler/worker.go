@@ -86,6 +86,7 @@ func (e *Engine) wakeAll() {
 type node struct {
 	*flowunit.Instance
 	name    string
+	site    site
 	setting *flowunit.Node
 	engine  *Engine
 	entries []*entry

@@ -39,7 +39,7 @@ type cell struct {
 type replica struct {
 	payload any
 	device  device.Device
-	ready   device.Event
+	ready   device.Event // of a copy
 }
 
 var (
@@ -48,8 +48,8 @@ var (
 )
 
 // NewBuffer takes ownership of payload. If that is a [device.Releaser], it is released with the last
-// handle, also of earlier buffers that hold it. ready, which may be nil, says when a device has finished writing it.
-func NewBuffer(payload any, ready device.Event) Buffer {
+// handle, also of earlier buffers that hold it.
+func NewBuffer(payload any) Buffer {
 	key := ownable(payload)
 	if key != nil {
 		if shared := shareOwned(key); !shared.IsZero() {
@@ -57,7 +57,7 @@ func NewBuffer(payload any, ready device.Event) Buffer {
 		}
 	}
 	c := cells.Get().(*cell)
-	c.original = replica{payload: payload, ready: ready}
+	c.original = replica{payload: payload}
 	if movable, ok := payload.(device.Payload); ok {
 		c.original.device = movable.Device()
 	}
@@ -134,11 +134,11 @@ func (r *replica) release() {
 	*r = replica{}
 }
 
-// InPlace is the quick form of MoveTo: it reports whether there was nothing to wait for or to copy.
+// InPlace is the quick form of MoveTo: it reports whether there was nothing to copy.
 func (b Buffer) InPlace(dst device.Device) bool {
 	h := b.checked()
 	original := &h.cell.original
-	if original.ready != nil || original.device != nil && original.device != dst {
+	if original.device != nil && original.device != dst {
 		return false
 	}
 	if original.device != nil {
@@ -153,11 +153,6 @@ func (b Buffer) InPlace(dst device.Device) bool {
 func (b Buffer) MoveTo(ctx context.Context, dst device.Device, copied func(from, to device.Device, bytes int)) error {
 	h := b.checked()
 	r := h.cell.original
-	if r.ready != nil {
-		if err := r.ready.Wait(ctx); err != nil {
-			return err
-		}
-	}
 	if r.device != nil && r.device != dst {
 		var err error
 		if r, err = h.cell.copyOn(dst, copied); err == nil && r.ready != nil {
@@ -193,16 +188,11 @@ func (c *cell) copyOn(dst device.Device, copied func(from, to device.Device, byt
 
 // Writable returns a handle whose payload nobody else sees, and ends b if that
 // took a copy. On an error, b is returned as it was.
-func (b Buffer) Writable(ctx context.Context) (Buffer, error) {
+func (b Buffer) Writable() (Buffer, error) {
 	h := b.checked()
 	payload, ok := h.view.(device.Payload)
 	if !ok {
 		return b, fmt.Errorf("a %T cannot be made writable: copy it instead", h.view)
-	}
-	if ready := h.cell.original.ready; ready != nil { // an input that is never moved has not waited yet
-		if err := ready.Wait(ctx); err != nil {
-			return b, err
-		}
 	}
 	if b.Sole() && !payload.ReadOnly() {
 		h.cell.keepOnly(payload.Device())
@@ -212,9 +202,9 @@ func (b Buffer) Writable(ctx context.Context) (Buffer, error) {
 	if err != nil {
 		return b, err
 	}
-	own := NewBuffer(clone, ready)
+	own := NewBuffer(clone)
 	if ready != nil {
-		if err := ready.Wait(ctx); err != nil {
+		if err := ready.Wait(context.Background()); err != nil {
 			own.Release()
 			return b, err
 		}

@@ -13,7 +13,7 @@ func (c *counted) Release() { c.releases++ }
 
 func TestPayloadIsReleasedWithItsLastHandle(t *testing.T) {
 	payload := &counted{}
-	first := stream.NewBuffer(payload, nil)
+	first := stream.NewBuffer(payload)
 	second := first.Share()
 	if first.Release(); payload.releases != 0 || second.Payload() != payload {
 		t.Error("released while it was held")
@@ -28,9 +28,9 @@ func TestReleasedHandleNeverShowsAnotherPayload(t *testing.T) {
 		"read": func(b stream.Buffer) { b.Payload() }, "share": func(b stream.Buffer) { b.Share() }, "release": stream.Buffer.Release,
 	} {
 		t.Run(name, func(t *testing.T) {
-			old := stream.NewBuffer("old", nil)
+			old := stream.NewBuffer("old")
 			old.Release()
-			defer stream.NewBuffer("new", nil).Release()
+			defer stream.NewBuffer("new").Release()
 			defer func() {
 				if err, _ := recover().(error); !errors.Is(err, stream.ErrReleased) {
 					t.Errorf("got %v", err)
@@ -42,8 +42,8 @@ func TestReleasedHandleNeverShowsAnotherPayload(t *testing.T) {
 }
 
 func TestOnlyADevicePayloadCanBeWritable(t *testing.T) {
-	buffer := stream.NewBuffer([]int{1}, nil)
-	if same, err := buffer.Writable(t.Context()); err == nil || same != buffer {
+	buffer := stream.NewBuffer([]int{1})
+	if same, err := buffer.Writable(); err == nil || same != buffer {
 		t.Errorf("got %v", err)
 	}
 }

@@ -21,7 +21,7 @@ func push(lane *stream.Lane, port int, s *stream.Stream, script string) {
 		case '$':
 			item.Kind = stream.End
 		default:
-			item.Buffer = stream.NewBuffer(string(c), nil)
+			item.Buffer = stream.NewBuffer(string(c))
 		}
 		lane.Push(port, &item)
 	}

@@ -2,6 +2,7 @@ package video
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/frameloom/frameloom/flowunit"
@@ -32,6 +33,8 @@ func (a Address) Locate(dir string) string {
 	return string(a)
 }
 
+var ownLogin = regexp.MustCompile(`^\w+://[^/@]*:[^/@]*@`)
+
 // cameras returns the specs of the addresses that are cameras', each with a name of its own, and the other addresses.
 func (s *source) cameras(trust string) (specs []CameraSpec, files []flowunit.Path, err error) {
 	taken := map[string]bool{}
@@ -41,7 +44,10 @@ func (s *source) cameras(trust string) (specs []CameraSpec, files []flowunit.Pat
 			files = append(files, flowunit.Path(address))
 			continue
 		}
-		spec := CameraSpec{Name: name, URL: url, Username: s.Username, Password: s.Password, Trust: trust}
+		spec := CameraSpec{Name: name, URL: url, Trust: trust}
+		if !ownLogin.MatchString(url) {
+			spec.Username, spec.Password = s.Username, s.Password
+		}
 		if strings.HasPrefix(strings.ToLower(url), "rtsp") {
 			spec.Transport = s.Transport
 		}

@@ -141,7 +141,7 @@ func (s *decoding) put(item flowunit.Item, decoded ffmpeg.Decoded) error {
 	} else {
 		s.timeline.advance(decoded.PTS, decoded.Duration)
 	}
-	if !s.timeline.pick() || s.live != nil && !s.live.current(item, s.timeline.fps) {
+	if !s.timeline.pick() || s.live != nil && !s.live.current(item, &s.timeline) {
 		return nil
 	}
 	frame, err := s.decoder.Take()

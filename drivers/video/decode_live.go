@@ -24,6 +24,8 @@ type liveState struct {
 	// anchored says that the timeline's offset holds for this connection; lead is then how far its time is ahead of arrival.
 	anchored bool
 	lead     time.Duration
+	// had is the number of frames that earlier streams have had. It is by number, since a frame comes out later than its packet goes in.
+	had      int64
 	handedOn time.Duration // when a frame last was
 }
 
@@ -37,6 +39,9 @@ func (s *decoding) follow(packet *ffmpeg.Packet, live media.Live) {
 		s.decoder, s.live.anchored = nil, false
 	case live.Resumes:
 		s.decoder.Restart()
+	}
+	if live.Replayed {
+		s.live.had = live.Number + 1
 	}
 	if s.live.packet = live; s.decoder == nil || live.Resumes {
 		s.timeline.frames = max(s.timeline.frames, live.Number)
@@ -57,13 +62,13 @@ func (l *liveState) advance(t *timeline, pts time.Duration) {
 }
 
 // current reports whether a picked frame is worth analysing: a decoder that is behind catches up first.
-func (l *liveState) current(item flowunit.Item, fps float64) bool {
-	if l.packet.Replayed {
+func (l *liveState) current(item flowunit.Item, t *timeline) bool {
+	if t.frames <= l.had {
 		return false
 	}
 	step := time.Millisecond
-	if fps > 0 {
-		step = time.Duration(float64(time.Second) / fps)
+	if t.fps > 0 {
+		step = time.Duration(float64(time.Second) / t.fps)
 	}
 	age := item.Age()
 	now := l.packet.At + age

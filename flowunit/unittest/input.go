@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"sync/atomic"
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/flowunit"
@@ -56,8 +55,6 @@ type value struct {
 	fed     bool
 	// kept makes the payload shared, as a second consumer would, and keeps it valid.
 	kept flowunit.Kept[any]
-	// waits counts the waits for the value as an event, one of which comes when its last handle is released.
-	waits atomic.Int64
 }
 
 func newValue(name string, payload any, host device.Device) (*value, error) {
@@ -77,12 +74,6 @@ func newValue(name string, payload any, host device.Device) (*value, error) {
 	return &value{name: name, payload: payload, before: snapshotOf(payload)}, nil
 }
 
-// Wait implements [device.Event].
-func (v *value) Wait(context.Context) error {
-	v.waits.Add(1)
-	return nil
-}
-
 // release gives the value up, and reports whether somebody else still has a handle on it.
 func (v *value) release() (leaked bool) {
 	if releaser, ok := v.payload.(device.Releaser); ok && !v.fed {
@@ -91,9 +82,8 @@ func (v *value) release() (leaked bool) {
 	if v.kept == (flowunit.Kept[any]{}) {
 		return false
 	}
-	waits := v.waits.Load()
-	v.kept.Release()
-	return v.waits.Load() == waits
+	defer v.kept.Release()
+	return v.kept.Shared()
 }
 
 // place is where a value lies in the lists.
@@ -115,7 +105,7 @@ func (f *feeder[T]) Process(item flowunit.Item) error {
 	}
 	v := f.rows[at.row][at.part]
 	v.fed = true
-	f.Out.PutWhen(item, v.payload.(T), v)
+	f.Out.Put(item, v.payload.(T))
 	return nil
 }
 

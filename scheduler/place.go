@@ -1,0 +1,162 @@
+package scheduler
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/graphs"
+)
+
+// placer chooses where each node runs. A node with no device of its own:
+//
+//   - goes to a kind that its unit gains by, if there is one that works;
+//   - else stays where its input lies, if it can, so that nothing is copied;
+//   - and if it makes payloads of none, as a decoder does, goes where they are wanted later.
+type placer struct {
+	*devices
+	steps  []*graphs.Step
+	sites  map[*flowunit.Instance]site
+	chosen map[*flowunit.Instance]site // by the graph, or for the sake of later nodes
+}
+
+func (d *devices) place(steps []*graphs.Step) (map[*flowunit.Instance]site, error) {
+	p := &placer{devices: d, steps: steps, chosen: map[*flowunit.Instance]site{}}
+	for _, step := range steps {
+		if _, done := p.chosen[step.Instance]; !done {
+			at, err := p.named(step)
+			if err != nil {
+				return nil, &NodeError{step.Node, err}
+			}
+			p.chosen[step.Instance] = at
+		}
+	}
+	if err := p.follow(); err != nil || !p.drawOrigins() {
+		return p.sites, err
+	}
+	err := p.follow()
+	return p.sites, err
+}
+
+// named returns the first of a node's own devices that works, or nothing if it leaves the choice.
+func (p *placer) named(step *graphs.Step) (site, error) {
+	var errs []error
+	for _, name := range step.Device {
+		if name == graphs.Auto {
+			return nil, nil
+		}
+		at, err := p.find(name, true)
+		if err == nil {
+			if at, err = working(step, at); err == nil {
+				return at, nil
+			}
+		}
+		errs = append(errs, err)
+	}
+	return nil, flowunit.Invalid(errors.Join(errs...))
+}
+
+// working returns those of some devices that a unit can run on here, or why there are none.
+func working(step *graphs.Step, at site) (good site, err error) {
+	for _, found := range at {
+		if !slices.Contains(step.Devices, device.KindOf(found.Name)) {
+			err = fmt.Errorf("unit %s has no implementation for %s", step.Spec.Name, found.Name)
+		} else if problem := step.CheckDevice(found.Name); problem != nil {
+			err = fmt.Errorf("unit %s cannot run on %s: %w", step.Spec.Name, found.Name, problem)
+		} else {
+			good = append(good, found)
+		}
+	}
+	if good != nil {
+		err = nil
+	}
+	return good, err
+}
+
+// follow places every node, producers first.
+func (p *placer) follow() error {
+	p.sites = map[*flowunit.Instance]site{}
+	lies := map[graphs.Output]site{}
+	for _, step := range p.steps {
+		at := p.sites[step.Instance]
+		if at == nil {
+			if at = p.chosen[step.Instance]; at == nil {
+				var err error
+				if at, err = p.auto(step, lies); err != nil {
+					return &NodeError{step.Node, err}
+				}
+			}
+			p.sites[step.Instance] = at
+		}
+		for i, port := range step.Outputs {
+			lies[graphs.Output{From: step, Port: i}] = at
+			for j, in := range step.Inputs {
+				if port.Like == in.Name && in.Device == flowunit.AnyDevice {
+					lies[graphs.Output{From: step, Port: i}] = lies[step.Links[j].Output]
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func carriesPayloads(t reflect.Type) bool { return t.Implements(reflect.TypeFor[device.Payload]()) }
+
+func (p *placer) auto(step *graphs.Step, lies map[graphs.Output]site) (site, error) {
+	var input site
+	for i, link := range step.Links {
+		if at := lies[link.Output]; input == nil && step.Inputs[i].Device == "" && carriesPayloads(link.Type()) && at.hasMemory() {
+			input, _ = working(step, at)
+		}
+	}
+	onCPU := slices.Contains(step.Devices, device.CPU)
+	kinds := step.Gains
+	if !onCPU {
+		kinds = slices.Concat(kinds, step.Devices)
+	}
+	if input != nil && (len(kinds) == 0 || slices.Contains(kinds, input.kind())) {
+		return input, nil
+	}
+	var errs []error
+	for _, kind := range kinds {
+		at, err := p.find(string(kind), false)
+		if err == nil {
+			if at, err = working(step, at); err == nil {
+				return at, nil
+			}
+		}
+		p.log.Debug("passing over a kind of device", "node", step.Node, "cause", err.Error())
+		errs = append(errs, err)
+	}
+	switch {
+	case input != nil:
+		return input, nil
+	case onCPU:
+		return p.find(string(device.CPU), false)
+	}
+	return nil, errors.Join(errs...)
+}
+
+// drawOrigins moves the nodes that make payloads of none to a device that a later node is on, and reports whether any moved.
+func (p *placer) drawOrigins() (moved bool) {
+	wanted := map[*graphs.Step]site{}
+	for _, step := range slices.Backward(p.steps) {
+		at, origin := wanted[step], slices.ContainsFunc(step.Outputs, func(port flowunit.Port) bool { return carriesPayloads(port.Type) })
+		if own := p.sites[step.Instance]; own.hasMemory() {
+			at = own
+		}
+		for _, link := range step.Links {
+			if origin = origin && !carriesPayloads(link.Type()); at != nil && carriesPayloads(link.Type()) {
+				wanted[link.From] = at
+			}
+		}
+		if origin && at != nil && p.chosen[step.Instance] == nil && p.sites[step.Instance].kind() == device.CPU {
+			p.chosen[step.Instance], _ = working(step, at)
+			moved = moved || p.chosen[step.Instance] != nil
+		}
+	}
+	return moved
+}
