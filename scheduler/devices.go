@@ -43,10 +43,14 @@ type devices struct {
 }
 
 func newDevices(options Options, log *slog.Logger) *devices {
-	d := &devices{host: cpu.New(), budget: options.DeviceMemory, log: log}
-	d.given = append(slices.Clone(options.Devices), d.host)
+	d := &devices{given: options.Devices, budget: options.DeviceMemory, log: log}
+	if !slices.ContainsFunc(d.given, func(given device.Device) bool { return given.Kind() == device.CPU }) {
+		d.given = append(slices.Clone(d.given), cpu.New())
+	}
 	for _, given := range d.given {
-		d.opened.Store(given.Name(), given)
+		if d.opened.Store(given.Name(), given); given.Kind() == device.CPU {
+			d.host = given
+		}
 	}
 	return d
 }
