@@ -19,7 +19,7 @@ export PATH            := $(NATIVE)/bin:$(PATH)
 
 PURE_GO := . ./device/... ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
 
-.PHONY: build demo test lint bench bench-hops accuracy env prerequisites clean
+.PHONY: build demo test lint bench bench-hops bench-cameras soak accuracy env prerequisites clean
 
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
@@ -41,6 +41,13 @@ lint: $(LIBS)/.done $(TOOLS)/.done $(PEERS)/.done
 bench: build $(PEERS)/.done
 	go build -o bin/floor ./benchmarks/floor
 	$(PEERS)/bin/python benchmarks/speed.py $(ARGS)
+
+bench-cameras: build $(PEERS)/.done $(TOOLS)/.done
+	go build -o bin/floor ./benchmarks/floor
+	PATH="$$PATH:$(TOOLS)/bin" $(PEERS)/bin/python benchmarks/cameras.py $(ARGS)
+
+soak: build $(PEERS)/.done $(TOOLS)/.done
+	PATH="$$PATH:$(TOOLS)/bin" $(PEERS)/bin/python benchmarks/soak.py $(ARGS)
 
 bench-hops: $(HOPS)/.done
 	go build -o bin/hops ./benchmarks/hops

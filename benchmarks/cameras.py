@@ -38,7 +38,7 @@ class Trial:
         return self.window.mean >= 0.98 * FPS and min(self.window.rates) >= 0.9 * FPS
 
 
-def trial(cameras: Cameras, program: Program, count: int, seconds: float = 8, settle: float = 8) -> Trial:
+def trial(cameras: Cameras, program: Program, count: int, seconds: float = 8, settle: float = 6) -> Trial:
     urls = [f"{cameras.url(f'cam{i % PATHS}')}?reader={i}" for i in range(count)]
     with running(program(urls), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         results = Results(process)
@@ -48,11 +48,11 @@ def trial(cameras: Cameras, program: Program, count: int, seconds: float = 8, se
         return Trial(window, (cameras.cpu_seconds() - spent) / seconds, (memory, megabytes(process.pid)))
 
 
-def most_held(cameras: Cameras, program: Program, at_most: int) -> tuple[int, float]:
+def most_held(cameras: Cameras, program: Program, guess: int, at_most: int) -> tuple[int, float]:
     """Bisects to within a fortieth. Also returns the cores that the server took at that number."""
     low, high, server = 0, at_most + 1, 0.0
     while high - low > max(1, high // 40):
-        count = (low + high) // 2
+        count = guess if low < guess < high else (low + high) // 2
         if (tried := trial(cameras, program, count)).held:
             low, server = count, tried.server_cores
         else:
@@ -66,8 +66,8 @@ def measure(name: str, clip: Path, cameras: Cameras) -> list[list[str]]:
         time.sleep(0.51)
     parts = json.loads(subprocess.check_output([ROOT / "bin/floor", MODEL, clip]))
     each = (CAMERA_FPS * parts["decode"] + FPS * parts["model"]) / 1000
-    held, server = most_held(cameras, ours, round(1.1 * cores() / each))
-    peer, _ = most_held(cameras, python, held + 1)
+    held, server = most_held(cameras, ours, round(0.8 * cores() / each), round(cores() / each))
+    peer, _ = most_held(cameras, python, held // 2, held + 1)
     floor = (cores() - server) / each
     share = judged(f"{held / floor:.0%}", held >= 0.9 * floor)
     row(name, f"{parts['decode']:.2f} + {parts['model']:.2f}", f"{server:.2f}", floor, held, share, peer)
@@ -75,7 +75,7 @@ def measure(name: str, clip: Path, cameras: Cameras) -> list[list[str]]:
     loads = []
     for load, limit in (0.7, 0.15), (3, 2):
         count = round(load * held)
-        tried = trial(cameras, ours, count, seconds=40, settle=20)
+        tried = trial(cameras, ours, count, seconds=30, settle=10)
         window, (before, after) = tried.window, tried.megabytes
         late, least = window.percentile(0.99), min(window.rates) / window.mean
         latency = [f"{1000 * window.percentile(0.5):.0f}", judged(f"{1000 * late:.0f}", late <= limit)]
@@ -115,7 +115,7 @@ def main() -> None:
         run([*DETECT, *clips.values()])  # earns the shortcuts
         table("Cameras", "Decode + model, ms", "Server's cores", "Floor", "Held", "Of the floor", "Tuned Python")
         loads = [load for size in sizes for load in measure(size, clips[size], cameras)]
-        table("Cameras", "Load", "Median, ms", "99th, ms", "Mean rate", "Least of the mean", "MB at 20 s, 60 s")
+        table("Cameras", "Load", "Median, ms", "99th, ms", "Mean rate", "Least of the mean", "MB at 10 s, 40 s")
         for load in loads:
             row(*load)
         waits = comebacks(large, cameras)

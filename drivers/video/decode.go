@@ -71,15 +71,13 @@ func (s *decoding) Process(item flowunit.Item) error {
 		return flowunit.Fatal(errors.New("decode needs the packets of a video_source"))
 	}
 	if s.live != nil {
-		s.follow(packet, s.unit.Packets.Get(item).Live)
+		return flowunit.Fatal(s.decodeLive(item, packet))
 	}
 	if s.decoder == nil {
-		var err error
-		if s.decoder, err = ffmpeg.NewDecoder(packet.Codec, s.threads, s.unit.node.Device); err != nil {
+		if err := s.open(packet.Codec); err != nil {
 			return flowunit.Fatal(err)
 		}
-		s.codec, s.timeline.frameTime = packet.Codec, packet.Codec.FrameTime()
-		if s.live == nil && s.timeline.fps > 0 && packet.Codec.PacketIsFrame() {
+		if s.timeline.fps > 0 && packet.Codec.PacketIsFrame() {
 			s.skipper = newSkipper(s)
 		}
 	}
@@ -87,6 +85,16 @@ func (s *decoding) Process(item flowunit.Item) error {
 		return flowunit.Fatal(s.skipper.add(item, packet))
 	}
 	return flowunit.Fatal(s.decode(item, packet, true))
+}
+
+// open makes a decoder, in place of the one that the stream may have.
+func (s *decoding) open(codec *ffmpeg.Codec) (err error) {
+	if s.decoder != nil {
+		s.decoder.Close()
+	}
+	s.codec, s.timeline.frameTime = codec, codec.FrameTime()
+	s.decoder, err = ffmpeg.NewDecoder(codec, s.threads, s.unit.node.Device)
+	return err
 }
 
 // decode sends a packet, or nil to drain the decoder, and puts the frames that come of it.
@@ -181,6 +189,9 @@ func (s *decoding) End(item flowunit.Item) error {
 func (s *decoding) Close() error {
 	if s.skipper != nil {
 		s.skipper.drop()
+	}
+	if s.live != nil {
+		s.live.forget()
 	}
 	if s.decoder != nil {
 		s.decoder.Close()
