@@ -2,6 +2,7 @@
 NATIVE ?= $(CURDIR)/.native
 LIBS   := $(NATIVE)/env
 TOOLS  := $(NATIVE)/tools
+DEVICES := $(NATIVE)/devices
 PEERS  := $(NATIVE)/peers
 HOPS   := $(NATIVE)/hop-peers
 
@@ -27,7 +28,7 @@ build: $(LIBS)/.done
 demo: build
 	@scripts/demo.sh $(LIBS)
 
-test: build
+test: build $(DEVICES)/.done
 	CGO_ENABLED=0 go test $(PURE_GO)
 	go test -race -timeout 30m ./...
 
@@ -72,6 +73,10 @@ $(LIBS)/.done: environment.yml | prerequisites
 
 $(TOOLS)/.done: .ci/tools.yml
 	@scripts/conda-env.sh $< $(TOOLS)
+	@touch $@
+
+$(DEVICES)/.done: .ci/devices.yml
+	@scripts/conda-env.sh $< $(DEVICES)
 	@touch $@
 
 $(PEERS)/.done: benchmarks/peers.yml

@@ -24,7 +24,7 @@ def ours(urls: list[str]) -> Command:
 
 
 def python(urls: list[str]) -> Command:
-    return [*PEER, "--fps", str(FPS), *urls]
+    return [*PEER, "--fps", str(FPS), "--source-fps", str(CAMERA_FPS), *urls]
 
 
 @dataclass
@@ -38,10 +38,11 @@ class Trial:
         return self.window.mean >= 0.98 * FPS and min(self.window.rates) >= 0.9 * FPS
 
 
-def trial(cameras: Cameras, program: Program, count: int, seconds: float = 8, settle: float = 6) -> Trial:
+def trial(cameras: Cameras, program: Program, count: int, seconds: float = 8, settle: float = 3) -> Trial:
     urls = [f"{cameras.url(f'cam{i % PATHS}')}?reader={i}" for i in range(count)]
     with running(program(urls), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         results = Results(process)
+        results.await_sources(count)
         time.sleep(settle)
         spent, memory = cameras.cpu_seconds(), megabytes(process.pid)
         window = results.window(seconds, count)

@@ -107,6 +107,16 @@ class Results:
         for line in pipe:
             self.lines.append((time.time(), line))
 
+    def await_sources(self, count: int) -> None:
+        """Waits until that many have given a result, for as long as new ones keep coming."""
+        seen: set[bytes] = set()
+        since = time.time()
+        while len(seen) < count and time.time() < since + 8:
+            time.sleep(0.25)
+            lines, self.lines = self.lines, []
+            if new := {line.partition(b",")[0] for _, line in lines} - seen:
+                seen, since = seen | new, time.time()
+
     def window(self, seconds: float, cameras: int) -> Window:
         self.lines.clear()
         time.sleep(seconds)

@@ -15,7 +15,7 @@ from typing import Any
 # Both runtimes report to their makers unless these are set before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
-os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "rtsp_transport;tcp"
+os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "rtsp_transport;tcp|probesize;32|analyzeduration;0|fpsprobesize;0"
 if "--usual" not in sys.argv:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -50,14 +50,14 @@ def load(path: str, engine: str, tuned: bool) -> Model:
     return lambda tensor: session.run(None, {name: tensor})[0]
 
 
-def frames(path: str, tuned: bool, fps: float) -> Iterator[tuple[int, Array]]:
+def frames(path: str, tuned: bool, fps: float, source_fps: float) -> Iterator[tuple[int, Array]]:
     if path.endswith(".jpg"):
         picture = cv2.imread(path)
         assert picture is not None, path
         yield 0, picture
         return
     capture = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1] if tuned else [])
-    step = max(1, round(capture.get(cv2.CAP_PROP_FPS) / fps)) if fps else 1
+    step = max(1, round((source_fps or capture.get(cv2.CAP_PROP_FPS)) / fps)) if fps else 1
     number, frame = 0, None
     while capture.grab():
         if number % step == 0:
@@ -99,7 +99,7 @@ def analyse(args: argparse.Namespace, model: Model, sources: list[str]) -> None:
     tensor = np.empty((1, 3, SIDE, SIDE), np.float32)
     for source in sources:
         tensor.fill(114)
-        for number, frame in frames(source, tuned, args.fps):
+        for number, frame in frames(source, tuned, args.fps, args.source_fps):
             height, width = frame.shape[:2]
             ratio = min(SIDE / width, SIDE / height)
             small = cv2.resize(frame, (int(width * ratio + 1e-6), int(height * ratio + 1e-6)))
@@ -115,6 +115,7 @@ def main() -> None:
     parser.add_argument("--model", required=True)
     parser.add_argument("--conf", type=float, default=0.3)
     parser.add_argument("--fps", type=float, default=0)
+    parser.add_argument("--source-fps", type=float, default=0, help="for cameras, whose rate OpenCV misjudges")
     parser.add_argument("--engine", choices=["onnxruntime", "openvino"], default="onnxruntime")
     parser.add_argument("--usual", action="store_true", help="one loop, and every library's default threads")
     args = parser.parse_args()

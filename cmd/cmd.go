@@ -33,15 +33,16 @@ var errTold = errors.New("something failed")
 
 // app is what the commands share.
 type app struct {
-	console   *console
-	log       *slog.Logger
-	logFormat string
-	settings  string
-	quiet     bool
-	verbose   bool
-	workers   int
-	metrics   string
-	trace     string
+	console      *console
+	log          *slog.Logger
+	logFormat    string
+	settings     string
+	quiet        bool
+	verbose      bool
+	deviceMemory int // MiB
+	workers      int
+	metrics      string
+	trace        string
 	// began is set once the command line has been understood.
 	began bool
 	// opened is set once a graph has opened, which shows that the file of --trace may be written.
@@ -64,7 +65,7 @@ func Main(args []string) int {
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "show only warnings and errors")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of what happens")
 	flags.StringVar(&a.logFormat, "log-format", textFormat, "the `form` of what goes to standard error: text or json")
-	root.AddCommand(a.detectCommand(), a.runCommand(), a.serveCommand(), checkCommand(), a.graphCommand(), unitsCommand(), schemaCommand(), a.modelsCommand(), a.newCommand())
+	root.AddCommand(a.detectCommand(), a.runCommand(), a.serveCommand(), checkCommand(), a.graphCommand(), unitsCommand(), devicesCommand(), schemaCommand(), a.modelsCommand(), a.newCommand())
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
 	return a.status(command, err)

@@ -12,10 +12,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/drivers/video"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/modelstore"
+	"github.com/frameloom/frameloom/internal/suggest"
 	"github.com/frameloom/frameloom/scheduler"
 )
 
@@ -61,7 +63,7 @@ func addDetectFlags(flags *pflag.FlagSet, fps float64) {
 	flags.Float64("conf", 0.3, "the least score of an object")
 	flags.StringSlice("classes", nil, "report only these `names`, as in person,car")
 	flags.Float64("fps", fps, "analyse this many frames for each second of video; 0 is all")
-	flags.String("device", "auto", "auto or cpu")
+	flags.StringSlice("device", []string{graphs.Auto}, "where to run, as frameloom devices `names` it; each step takes the first of a list that it can")
 	flags.String("engine", "auto", "auto, onnxruntime or openvino")
 	flags.Bool("exact", false, "take no shortcuts: the model's own shape, 32-bit, ONNX Runtime")
 	flags.Bool("print-graph", false, "print the graph that this command would run, to edit and keep")
@@ -136,6 +138,9 @@ func detectGraphFor(flags *pflag.FlagSet, sources []string) (*graphs.Graph, erro
 			unused = append(unused, name)
 		}
 	}
+	if err := assignDevices(g, flags); err != nil {
+		return nil, err
+	}
 	source := g.Nodes[0]
 	source.Options = slices.DeleteFunc(source.Options, func(s graphs.Setting) bool { return slices.Contains(unused, s.Name) })
 	g.Params = slices.DeleteFunc(g.Params, func(p graphs.Param) bool { return slices.Contains(unused, p.Name) })
@@ -155,6 +160,36 @@ func detectGraphFor(flags *pflag.FlagSet, sources []string) (*graphs.Graph, erro
 		g.Params[i].Default = new(graphs.ValueOf(value))
 	}
 	return g, nil
+}
+
+// assignDevices gives each node those of the flag's devices that its unit implements.
+func assignDevices(g *graphs.Graph, flags *pflag.FlagSet) error {
+	names, _ := flags.GetStringSlice("device")
+	kinds := []string{graphs.Auto}
+	for _, node := range g.Nodes {
+		def, err := flowunit.Lookup(node.Unit)
+		if err != nil {
+			return err
+		}
+		own := graphs.Implemented(names, def.Devices)
+		if len(own) == 0 || own[0] == graphs.Auto || len(def.Devices) == 1 {
+			own = nil
+		} else if node.Name == "video" { // many GPUs have no encoder
+			own = append(own, string(device.CPU))
+		}
+		if own != nil {
+			node.Set("device", own)
+		}
+		for _, kind := range def.Devices {
+			kinds = append(kinds, string(kind))
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(kinds, string(device.KindOf(name))) {
+			return flowunit.Invalid(fmt.Errorf("there is no device %q%s", name, suggest.Hint(name, slices.Compact(slices.Sorted(slices.Values(kinds))))))
+		}
+	}
+	return nil
 }
 
 // isCamera reports whether a source is a camera's URL or NAME=URL.

@@ -33,6 +33,7 @@ const (
 
 func (a *app) addEngineFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&a.workers, "workers", 0, "the cores to use (default all)")
+	flags.IntVar(&a.deviceMemory, "device-memory", 0, "the most `MiB` of frames and tensors on each GPU (default half of its memory)")
 	flags.StringVar(&a.trace, "trace", "", fmt.Sprintf("write a trace for Perfetto to this `file`, of at most %d MiB", trace.Limit>>20))
 }
 
@@ -45,10 +46,12 @@ func (a *app) engineOptions() (options frameloom.Options, finish func() error, e
 	switch {
 	case a.workers < 0 || a.workers > mostWorkers:
 		return options, nil, flowunit.Invalid(fmt.Errorf("workers must be from 1 to %d", mostWorkers))
+	case a.deviceMemory < 0 || a.deviceMemory > 1<<30:
+		return options, nil, flowunit.Invalid(errors.New("device-memory must be a number of MiB"))
 	case a.trace == "-":
 		return options, nil, flowunit.Invalid(errors.New("--trace takes a file, not standard output"))
 	}
-	options = frameloom.Options{Workers: cmp.Or(a.workers, runtime.GOMAXPROCS(0)), Log: a.log}
+	options = frameloom.Options{Workers: cmp.Or(a.workers, runtime.GOMAXPROCS(0)), DeviceMemory: int64(a.deviceMemory) << 20, Log: a.log}
 	a.log.Debug("starting", "workers", options.Workers)
 	// Spare processors let sinks and the collector run at once, while every worker is inside a library.
 	processors := runtime.GOMAXPROCS(options.Workers + 2)
@@ -110,12 +113,14 @@ func (a *app) runPlan(options frameloom.Options, plan *graphs.Plan, nameNodes bo
 		return err
 	}
 	a.opened.Store(true)
-	tally.begin(len(run.LiveStreams()) > 0)
+	cameras := len(run.LiveStreams())
+	onlyCameras := cameras > 0 && cameras == run.Stats().Streams
+	tally.begin(cameras > 0)
 
 	signalled := a.follow(run, tally, signals)
 	err = run.Wait()
 	// A signal is how a graph of cameras or endless sources is meant to end, and its errors were those of single frames or requests.
-	served := signalled != nil && signalled != syscall.SIGPIPE && (tally.onlyEndless || tally.live)
+	served := signalled != nil && signalled != syscall.SIGPIPE && (tally.onlyEndless || onlyCameras)
 	interrupted := signalled != nil && !served
 	a.console.setBar("")
 	if !a.quiet {

@@ -46,7 +46,7 @@ func (a *app) checkToRun(path string, g *graphs.Graph, set graphs.Set) (*graphs.
 			"use it as a node, as in {graph: %[1]s}, or give it a source instead", path, strings.Join(g.Inputs, ", ")))
 	}
 	plan, err := g.Check(set)
-	if err == nil && !slices.ContainsFunc(plan.Steps, func(step *graphs.Step) bool { return len(step.Outputs) == 0 }) {
+	if err == nil && !slices.ContainsFunc(plan.Steps, func(step *graphs.Step) bool { return len(step.Outputs) == 0 || step.Spec.Name == "log" }) {
 		a.log.Warn("the graph has no sink, such as jsonl, so its results are discarded")
 	}
 	return plan, err

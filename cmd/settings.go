@@ -24,7 +24,7 @@ import (
 // settingNames can come from the environment or the settings file. Outputs and
 // overwriting cannot: what a command destroys is always on its own line.
 var settingNames = []string{
-	"model", "labels", "conf", "classes", "fps", "device", "engine", "exact", "workers", "metrics", "quiet", "verbose",
+	"model", "labels", "conf", "classes", "fps", "device", "device_memory", "engine", "exact", "workers", "metrics", "quiet", "verbose",
 	"cache", "model_mirror", "log_format", "username", "password", "transport", "trust",
 	"listen", "data", "files", "hosts", "max_cameras", "token_file", "tls_cert", "tls_key", "stop_timeout",
 }

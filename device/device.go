@@ -8,6 +8,7 @@ package device
 
 import (
 	"context"
+	"fmt"
 	"strings"
 )
 
@@ -78,8 +79,9 @@ type Memory struct {
 	Size   int
 	// Bytes is nil if the host cannot touch the block.
 	Bytes []byte
-	// Handle is the device's own name for the block.
+	// Handle is the device's own name for the block, and Offset where this part of it begins.
 	Handle any
+	Offset int
 	// Borrowed is set if the block is a library's own, and so not to be written.
 	Borrowed bool
 
@@ -89,6 +91,18 @@ type Memory struct {
 // Borrow wraps host memory that a library owns. release, which may be nil, gives it back.
 func Borrow(host Device, bytes []byte, release func()) Memory {
 	return Memory{Device: host, Size: len(bytes), Bytes: bytes, Borrowed: true, release: release}
+}
+
+// Part views some of the block, for as long as that lives. Releasing the view does nothing.
+func (m *Memory) Part(offset, size int) Memory {
+	if offset < 0 || size < 0 || offset+size > m.Size {
+		panic(fmt.Sprintf("device: bytes %d to %d are not part of a block of %d", offset, offset+size, m.Size))
+	}
+	part := *m
+	if part.Size, part.Offset, part.release = size, m.Offset+offset, nil; m.Bytes != nil {
+		part.Bytes = m.Bytes[offset : offset+size]
+	}
+	return part
 }
 
 // Release gives the block back and empties m, so a second call does nothing.

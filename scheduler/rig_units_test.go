@@ -61,14 +61,14 @@ func (c call) all(port int) (values []int) {
 
 // putOn gives a new box on one output.
 func (c call) putOn(port, n int) error {
-	c.outs[port].Put(c.Item, c.rig.box(c.node.Device, n))
+	c.outs[port].Put(c.Item, c.rig.box(c.Device(), n))
 	return nil
 }
 
 // put gives a new box on every output.
 func (c call) put(n int) error {
 	for _, out := range c.outs {
-		out.Put(c.Item, c.rig.box(c.node.Device, n))
+		out.Put(c.Item, c.rig.box(c.Device(), n))
 	}
 	return nil
 }
