@@ -5,7 +5,6 @@ dependencies:
   - pocl-cpu
   - ocl-icd
   - opencl-headers
-  - cuda-version=13.0
+  - cuda-version=13
   - cuda-nvrtc-dev
   - cuda-cudart-dev
-  - cuda-crt
