@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"maps"
 	"reflect"
 
 	"github.com/frameloom/frameloom/flowunit"
@@ -22,7 +23,7 @@ type gauges struct {
 func findGauges(plan *graphs.Plan) gauges {
 	g := gauges{map[*graphs.Step]graphs.Output{}, map[*graphs.Step]graphs.Output{}, map[*graphs.Step]graphs.Output{}}
 	nesting := map[*graphs.Step]int{} // the conditions and expands that a step's outputs lie within
-	written := map[*graphs.Step]bool{}
+	written, candidates := map[*graphs.Step]bool{}, map[*graphs.Step]int{}
 	for _, step := range plan.Steps {
 		if len(step.Links) > 0 {
 			nesting[step] = nesting[step.Links[0].From]
@@ -42,6 +43,7 @@ func findGauges(plan *graphs.Plan) gauges {
 				g.frames[step.Source] = output
 			case port.Type == reflect.TypeFor[*media.Objects]() && !written[step.Source]:
 				g.objects[step.Source] = output
+				candidates[step.Source]++
 			}
 		}
 		for _, link := range step.Links {
@@ -50,6 +52,8 @@ func findGauges(plan *graphs.Plan) gauges {
 			}
 		}
 	}
+	// Of several outputs with objects, none of them written, any would be a guess.
+	maps.DeleteFunc(g.objects, func(source *graphs.Step, _ graphs.Output) bool { return !written[source] && candidates[source] > 1 })
 	return g
 }
 
