@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/frameloom/frameloom/device/cpu"
-	pictures "github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
 	"github.com/frameloom/frameloom/media"
@@ -105,9 +105,9 @@ func timeModel(path, clip string) (float64, error) {
 		return 0, err
 	}
 	defer model.Close()
-	recipe := pictures.Recipe{
-		Size: image.Pt(416, 256), Picture: image.Rect(0, 0, 416, 234), Layout: pictures.Folded, Element: media.Float32,
-		Colours: pictures.Colours{BGR: true, Scale: 1, Std: [3]float64{1, 1, 1}, Pad: 114},
+	recipe := tensor.Recipe{
+		Size: image.Pt(416, 256), Picture: image.Rect(0, 0, 416, 234), Layout: tensor.Folded, Element: media.Float32,
+		Colours: tensor.Colours{BGR: true, Scale: 1, Std: [3]float64{1, 1, 1}, Pad: 114},
 	}
 	input := &media.Tensors{List: make([]media.Tensor, 1)}
 	if _, err := decode(clip, func(frame *media.Frame) (err error) {

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/frameloom/frameloom/device"
-	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
@@ -88,7 +88,7 @@ func (r route) String() string {
 // note goes with a frame's tensors from detect_input to detect_boxes.
 type note struct {
 	route  route
-	recipe image.Recipe
+	recipe tensor.Recipe
 }
 
 func (n *note) Variant() inference.Variant { return n.route.variant }

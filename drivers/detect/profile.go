@@ -5,7 +5,7 @@ import (
 	goimage "image"
 	"math"
 
-	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/media"
 )
 
@@ -37,9 +37,9 @@ type profile struct {
 	// size is the input's, unless shortSide and longSide are set: it then follows the picture.
 	size                goimage.Point
 	shortSide, longSide int
-	resize              image.Resize
-	colours             image.Colours
-	layout              image.Layout
+	resize              tensor.Resize
+	colours             tensor.Colours
+	layout              tensor.Layout
 	element             media.Element
 
 	files []string // read besides the model
@@ -52,16 +52,16 @@ func (p *profile) String() string {
 
 // adopt sets the family, and the pre-processing that its makers train with.
 func (p *profile) adopt(f family) {
-	p.family, p.resize = f, image.Centre
-	p.colours = image.Colours{Scale: 1.0 / 255, Std: [3]float64{1, 1, 1}, Pad: 114}
+	p.family, p.resize = f, tensor.Centre
+	p.colours = tensor.Colours{Scale: 1.0 / 255, Std: [3]float64{1, 1, 1}, Pad: 114}
 	switch f {
 	case yolox, yoloxDecoded:
-		p.resize, p.colours.BGR, p.colours.Scale = image.Corner, true, 1
+		p.resize, p.colours.BGR, p.colours.Scale = tensor.Corner, true, 1
 	case detr:
-		p.resize = image.Stretch
+		p.resize = tensor.Stretch
 		p.colours.Mean, p.colours.Std = [3]float64{0.485, 0.456, 0.406}, [3]float64{0.229, 0.224, 0.225}
 	case detrSigmoid:
-		p.resize = image.Stretch
+		p.resize = tensor.Stretch
 	}
 }
 
@@ -71,7 +71,7 @@ const stride = 32
 // fit returns the smallest of a few input sizes that holds the picture as the
 // model's own does, or zero if that saves nothing. There are at most four.
 func (p *profile) fit(picture goimage.Point) goimage.Point {
-	if p.resize == image.Stretch || p.shortSide > 0 {
+	if p.resize == tensor.Stretch || p.shortSide > 0 {
 		return goimage.Point{}
 	}
 	needed := p.resize.Place(picture, p.size).Size()
@@ -89,13 +89,13 @@ func (p *profile) fit(picture goimage.Point) goimage.Point {
 	return goimage.Point{}
 }
 
-func (p *profile) recipe(picture goimage.Point, r route) image.Recipe {
+func (p *profile) recipe(picture goimage.Point, r route) tensor.Recipe {
 	size := p.size
 	if p.shortSide > 0 {
 		scale := min(float64(p.shortSide)/float64(min(picture.X, picture.Y)), float64(p.longSide)/float64(max(picture.X, picture.Y)))
 		size = goimage.Pt(max(stride, int(math.Round(float64(picture.X)*scale))), max(stride, int(math.Round(float64(picture.Y)*scale))))
 	}
-	recipe := image.Recipe{Size: size, Picture: p.resize.Place(picture, size), Layout: p.layout, Element: p.element, Colours: p.colours}
+	recipe := tensor.Recipe{Size: size, Picture: p.resize.Place(picture, size), Layout: p.layout, Element: p.element, Colours: p.colours}
 	if r.fitted != (goimage.Point{}) {
 		// Cut whole cells from the padding, so that the picture lies on the model's grid as before.
 		at, room := recipe.Picture.Min, r.fitted.Sub(recipe.Picture.Size())
@@ -104,7 +104,7 @@ func (p *profile) recipe(picture goimage.Point, r route) image.Recipe {
 		recipe.Size, recipe.Picture = r.fitted, recipe.Picture.Add(moved.Sub(at))
 	}
 	if r.variant.Folded {
-		recipe.Layout = image.Folded
+		recipe.Layout = tensor.Folded
 	}
 	return recipe
 }

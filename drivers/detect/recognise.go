@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/frameloom/frameloom/device"
-	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/internal/onnx"
 	"github.com/frameloom/frameloom/internal/yamltext"
@@ -68,7 +68,7 @@ func (r *recogniser) read(host device.Device) error {
 		r.transformer.apply(&r.profile, r.freeSides)
 	}
 	if r.element == media.Uint8 { // such a model scales its input itself
-		r.colours = image.Colours{BGR: r.colours.BGR, Scale: 1, Std: [3]float64{1, 1, 1}, Pad: r.colours.Pad}
+		r.colours = tensor.Colours{BGR: r.colours.BGR, Scale: 1, Std: [3]float64{1, 1, 1}, Pad: r.colours.Pad}
 	}
 	r.sidecar.apply(&r.profile)
 	switch {
@@ -89,9 +89,9 @@ func (r *recogniser) readInput() error {
 		slices.Contains([]media.Element{media.Float32, media.Float16, media.Uint8}, in.Element)
 	switch {
 	case picture && in.Shape[1] != 3 && in.Shape[3] == 3:
-		r.layout, r.size = image.NHWC, goimage.Pt(in.Shape[2], in.Shape[1])
+		r.layout, r.size = tensor.NHWC, goimage.Pt(in.Shape[2], in.Shape[1])
 	case picture && (in.Shape[1] == 3 || in.Shape[1] < 0):
-		r.layout, r.size = image.NCHW, goimage.Pt(in.Shape[3], in.Shape[2])
+		r.layout, r.size = tensor.NCHW, goimage.Pt(in.Shape[3], in.Shape[2])
 	default:
 		return fmt.Errorf("it is no detector of colour pictures, which takes Nx3xHxW or NxHxWx3 of float32, float16 or uint8 (%s)", r.tensors())
 	}
@@ -140,7 +140,7 @@ func (r *recogniser) readOutputs(host device.Device) (err error) {
 	if !slices.ContainsFunc(r.shown, free) || len(r.Inputs) > 1 {
 		return nil
 	}
-	recipe := image.Recipe{Size: r.size, Layout: r.layout}
+	recipe := tensor.Recipe{Size: r.size, Layout: r.layout}
 	blank, err := media.NewTensor(host, r.element, recipe.Shape())
 	if err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/media"
 )
@@ -74,15 +74,15 @@ func (d *detector) openVINO() (string, error) {
 // route gives an engine the input of a fitted size, or of the model's own for zero.
 func (d *detector) route(variant inference.Variant, fitted goimage.Point) route {
 	p := d.profile
-	recipe := image.Recipe{Size: fitted, Layout: p.layout}
+	recipe := tensor.Recipe{Size: fitted, Layout: p.layout}
 	if fitted == (goimage.Point{}) {
 		if variant.Engine != inference.OpenVINO || p.shortSide > 0 {
 			return route{variant: variant}
 		}
 		recipe.Size = p.size // OpenVINO is faster when it knows the sides
 	}
-	if p.layout == image.NCHW && (recipe.Size.X|recipe.Size.Y)%2 == 0 && d.model.Folds() {
-		recipe.Layout, variant.Folded = image.Folded, true
+	if p.layout == tensor.NCHW && (recipe.Size.X|recipe.Size.Y)%2 == 0 && d.model.Folds() {
+		recipe.Layout, variant.Folded = tensor.Folded, true
 	}
 	variant.Input = [3]int(recipe.Shape()[1:])
 	return route{variant, fitted}

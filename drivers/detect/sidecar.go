@@ -11,7 +11,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/internal/textfile"
 	"github.com/frameloom/frameloom/internal/yamltext"
 )
@@ -21,15 +21,15 @@ const maxTextFile = 4 << 20
 
 // sidecar is the file beside a model in which a user says what recognition cannot tell. Every key is optional.
 type sidecar struct {
-	Output   family       `yaml:"output"`
-	Size     []int        `yaml:"size"`
-	Resize   image.Resize `yaml:"resize"`
-	Channels string       `yaml:"channels"`
-	Scale    *float64     `yaml:"scale"`
-	Mean     []float64    `yaml:"mean"`
-	Std      []float64    `yaml:"std"`
-	Pad      *float64     `yaml:"pad"`
-	Labels   []string     `yaml:"labels"`
+	Output   family        `yaml:"output"`
+	Size     []int         `yaml:"size"`
+	Resize   tensor.Resize `yaml:"resize"`
+	Channels string        `yaml:"channels"`
+	Scale    *float64      `yaml:"scale"`
+	Mean     []float64     `yaml:"mean"`
+	Std      []float64     `yaml:"std"`
+	Pad      *float64      `yaml:"pad"`
+	Labels   []string      `yaml:"labels"`
 }
 
 func sidecarPath(model string) string {
@@ -65,7 +65,7 @@ func (s *sidecar) check() error {
 	switch {
 	case s.Output != "" && !slices.Contains(families, s.Output):
 		return fmt.Errorf("output cannot be %q; choose from %s", s.Output, join(families, ", "))
-	case !slices.Contains([]image.Resize{"", image.Corner, image.Centre, image.Stretch}, s.Resize):
+	case !slices.Contains([]tensor.Resize{"", tensor.Corner, tensor.Centre, tensor.Stretch}, s.Resize):
 		return fmt.Errorf("resize cannot be %q; choose from corner, centre, stretch", s.Resize)
 	case !slices.Contains([]string{"", "rgb", "bgr"}, s.Channels):
 		return fmt.Errorf("channels cannot be %q; choose from rgb, bgr", s.Channels)

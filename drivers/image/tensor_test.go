@@ -13,7 +13,7 @@ import (
 
 	"github.com/frameloom/frameloom"
 	"github.com/frameloom/frameloom/device/cpu"
-	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/videotest"
 	"github.com/frameloom/frameloom/media"
@@ -65,7 +65,7 @@ func stored(f *media.Frame, plane, x, y int) float64 {
 }
 
 // level is the plain reference: the red, green and blue at a place in the tensor.
-func level(r *image.Recipe, f *media.Frame, at goimage.Point) [3]float64 {
+func level(r *tensor.Recipe, f *media.Frame, at goimage.Point) [3]float64 {
 	if !at.In(r.Picture) {
 		return [3]float64{r.Pad, r.Pad, r.Pad}
 	}
@@ -92,23 +92,23 @@ func level(r *image.Recipe, f *media.Frame, at goimage.Point) [3]float64 {
 	return s
 }
 
-func valueAt(r *image.Recipe, tensor media.Tensor, x, y, channel int) float64 {
+func valueAt(r *tensor.Recipe, made media.Tensor, x, y, channel int) float64 {
 	w, h := r.Size.X, r.Size.Y
 	i := channel*w*h + y*w + x
 	switch r.Layout {
-	case image.NHWC:
+	case tensor.NHWC:
 		i = 3*(y*w+x) + channel
-	case image.Folded:
+	case tensor.Folded:
 		block := [2][2]int{{0, 2}, {1, 3}}[y%2][x%2]
 		i = (3*block+channel)*w*h/4 + y/2*w/2 + x/2
 	}
 	switch r.Element {
 	case media.Uint8:
-		return float64(tensor.Bytes[i])
+		return float64(made.Bytes[i])
 	case media.Float16:
-		return float64(float16.Frombits(media.Values[uint16](tensor)[i]).Float32())
+		return float64(float16.Frombits(media.Values[uint16](made)[i]).Float32())
 	}
-	return float64(media.Values[float32](tensor)[i])
+	return float64(media.Values[float32](made)[i])
 }
 
 func TestTensorAgreesWithAPlainReference(t *testing.T) {
@@ -116,19 +116,19 @@ func TestTensorAgreesWithAPlainReference(t *testing.T) {
 	coin := func() bool { return random.IntN(2) == 0 }
 	side := func() int { return 1 + random.IntN([]int{4, 70}[random.IntN(2)]) }
 	formats := []media.Format{rgb, {Depth: 8, ShiftX: 1, ShiftY: 1}, {Depth: 10, ShiftX: 1, Matrix: media.BT709}, {Depth: 16, Matrix: media.BT2020}, {Depth: 8, ShiftX: 2}}
-	for _, layout := range []image.Layout{image.NCHW, image.NHWC, image.Folded} {
+	for _, layout := range []tensor.Layout{tensor.NCHW, tensor.NHWC, tensor.Folded} {
 		for element, within := range map[media.Element]float64{media.Float32: 0.002, media.Float16: 0.004, media.Uint8: 0.6} {
-			for _, resize := range []image.Resize{image.Corner, image.Centre, image.Stretch} {
+			for _, resize := range []tensor.Resize{tensor.Corner, tensor.Centre, tensor.Stretch} {
 				for trial := range 25 {
 					random = rand.New(rand.NewPCG(uint64(trial), uint64(len(resize))<<8|uint64(element.Size())))
 					frame := noise(t, random, side(), side(), formats[trial%len(formats)])
 					frame.Orientation = media.Orientation{FlipX: coin(), FlipY: coin(), Transpose: coin()}
-					r := &image.Recipe{Size: goimage.Pt(side(), side()), Layout: layout, Element: element}
-					if layout == image.Folded {
+					r := &tensor.Recipe{Size: goimage.Pt(side(), side()), Layout: layout, Element: element}
+					if layout == tensor.Folded {
 						r.Size = r.Size.Add(goimage.Pt(r.Size.X%2, r.Size.Y%2))
 					}
 					r.Picture = resize.Place(goimage.Pt(frame.Upright()), r.Size)
-					r.Colours = image.Colours{BGR: coin(), Pad: 114, Scale: 1, Std: [3]float64{1, 1, 1}}
+					r.Colours = tensor.Colours{BGR: coin(), Pad: 114, Scale: 1, Std: [3]float64{1, 1, 1}}
 					if element != media.Uint8 {
 						r.Scale, r.Mean, r.Std = 1.0/255, [3]float64{0.485, 0.456, 0.406}, [3]float64{0.229, 0.224, 0.225}
 					}
@@ -139,13 +139,13 @@ func TestTensorAgreesWithAPlainReference(t *testing.T) {
 	}
 }
 
-func agreesWithReference(t *testing.T, r *image.Recipe, frame *media.Frame, within float64) {
+func agreesWithReference(t *testing.T, r *tensor.Recipe, frame *media.Frame, within float64) {
 	t.Helper()
-	tensor, err := r.Tensor(host, frame)
+	made, err := r.Tensor(host, frame)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer tensor.Release()
+	defer made.Release()
 	for y := range r.Size.Y {
 		for x := range r.Size.X {
 			levels := level(r, frame, goimage.Pt(x, y))
@@ -153,7 +153,7 @@ func agreesWithReference(t *testing.T, r *image.Recipe, frame *media.Frame, with
 				levels[0], levels[2] = levels[2], levels[0]
 			}
 			for c, level := range levels {
-				if got, want := valueAt(r, tensor, x, y, c), (level*r.Scale-r.Mean[c])/r.Std[c]; !(math.Abs(got-want) <= within) {
+				if got, want := valueAt(r, made, x, y, c), (level*r.Scale-r.Mean[c])/r.Std[c]; !(math.Abs(got-want) <= within) {
 					t.Fatalf("%+v of %dx%d %+v %+v: channel %d at %d,%d is %v, want %v", r, frame.Width, frame.Height, frame.Format, frame.Orientation, c, x, y, got, want)
 				}
 			}
@@ -164,9 +164,9 @@ func agreesWithReference(t *testing.T, r *image.Recipe, frame *media.Frame, with
 func TestTensorAgreesWithOpenCV(t *testing.T) {
 	frame := noise(t, rand.New(rand.NewPCG(3, 4)), 377, 157, rgb)
 	for _, size := range []goimage.Point{{64, 64}, {416, 416}, {377, 157}, {101, 333}} {
-		r := &image.Recipe{Size: size, Layout: image.NCHW, Element: media.Float32, Colours: image.Colours{Scale: 1, Std: [3]float64{1, 1, 1}}}
-		r.Picture = image.Centre.Place(goimage.Pt(frame.Upright()), size)
-		tensor, err := r.Tensor(host, frame)
+		r := &tensor.Recipe{Size: size, Layout: tensor.NCHW, Element: media.Float32, Colours: tensor.Colours{Scale: 1, Std: [3]float64{1, 1, 1}}}
+		r.Picture = tensor.Centre.Place(goimage.Pt(frame.Upright()), size)
+		made, err := r.Tensor(host, frame)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -181,20 +181,20 @@ func TestTensorAgreesWithOpenCV(t *testing.T) {
 			}
 			for i, want := range resized.ToBytes() {
 				at := r.Picture.Min.Add(goimage.Pt(i%r.Picture.Dx(), i/r.Picture.Dx()))
-				if got := valueAt(r, tensor, at.X, at.Y, c); math.Abs(got-float64(want)) > 1 {
+				if got := valueAt(r, made, at.X, at.Y, c); math.Abs(got-float64(want)) > 1 {
 					t.Fatalf("in %v, channel %d at %v is %v, want %v", size, c, at, got, want)
 				}
 			}
 			plane.Close()
 			resized.Close()
 		}
-		tensor.Release()
+		made.Release()
 	}
 }
 
 func TestPlace(t *testing.T) {
-	for resize, want := range map[image.Resize]goimage.Rectangle{
-		image.Corner: goimage.Rect(0, 0, 640, 266), image.Centre: goimage.Rect(0, 187, 640, 453), image.Stretch: goimage.Rect(0, 0, 640, 640),
+	for resize, want := range map[tensor.Resize]goimage.Rectangle{
+		tensor.Corner: goimage.Rect(0, 0, 640, 266), tensor.Centre: goimage.Rect(0, 187, 640, 453), tensor.Stretch: goimage.Rect(0, 0, 640, 640),
 	} {
 		if got := resize.Place(goimage.Pt(3775, 1571), goimage.Pt(640, 640)); got != want {
 			t.Errorf("%s gives %v, want %v", resize, got, want)

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
 	"github.com/frameloom/frameloom/media"
@@ -18,25 +20,44 @@ import (
 
 func init() {
 	flowunit.Register[videoFile](flowunit.Spec{
-		Name: "video_file", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, PerSource: true,
+		Name: "video_file", Kind: flowunit.Stream, Concurrent: true, SeesErrors: true, PerSource: true, Devices: []device.Kind{device.CPU, nvenc},
 		Help: "Encodes frames, upright and at their own times, as H.264 in an MP4 file that plays even if the process is killed. " +
 			"Inside an expand, the parts follow each other in one video of the first one's size, each for at least 40 ms. " +
-			"In a folder, a camera gets a new file at each start and every hour.",
+			"In a folder, a camera gets a new file at each start and every hour. " +
+			"On cuda, where it goes only if the graph says so, it encodes with NVENC.",
 	})
 }
 
 type videoFile struct {
-	Frames flowunit.In[*media.Frame] `live:"drop,8"`
+	Frames flowunit.In[*media.Frame] `live:"drop,8" device:"cpu"`
 
 	Path      flowunit.Path `option:"path" required:"true" help:"A file for one source, or a folder (ending in /) that gets a file for each."`
 	Overwrite bool          `option:"overwrite" help:"Replace files that exist."`
-	CRF       int           `option:"crf" default:"23" min:"1" max:"51" help:"x264's quality: lower is better and larger."`
-	Preset    string        `option:"preset" default:"superfast" oneof:"ultrafast,superfast,veryfast,faster,fast,medium,slow" help:"x264's speed: slower is smaller."`
+	CRF       int           `option:"crf" default:"23" min:"1" max:"51" help:"x264's quality, or NVENC's cq: lower is better and larger."`
+	Preset    string        `option:"preset" default:"superfast" oneof:"ultrafast,superfast,veryfast,faster,fast,medium,slow" help:"x264's speed, or NVENC's p1 to p7: slower is smaller."`
 
 	target *target
 }
 
 func (u *videoFile) Validate() error { return validPath(u.Path) }
+
+const nvenc device.Kind = "cuda"
+
+// encoding returns the settings for a device, by its name.
+func (u *videoFile) encoding(name string) ffmpeg.Encoding {
+	settings := ffmpeg.Encoding{Preset: u.Preset, CRF: u.CRF, Threads: 1}
+	_, err := fmt.Sscanf(name, string(nvenc)+":%d", &settings.GPU)
+	settings.NVENC = err == nil
+	return settings
+}
+
+// CheckDevice tries the encoder, since some GPUs have none.
+func (u *videoFile) CheckDevice(name string) error {
+	if settings := u.encoding(name); settings.NVENC {
+		return settings.Check()
+	}
+	return nil
+}
 
 func (u *videoFile) Open(node *flowunit.Node) error {
 	node.Tuning.Waits = node.Live
@@ -117,7 +138,7 @@ func (r *recording) Process(item flowunit.Item) error {
 func (r *recording) write(item flowunit.Item) (err error) {
 	frame := r.unit.Frames.Get(item)
 	if !image.IsPlain(frame) {
-		if frame, err = image.Plain(r.unit.target.node.Device, frame, &r.uprighter); err != nil {
+		if frame, err = image.Plain(r.unit.target.node.Host, frame, &r.uprighter); err != nil {
 			return err
 		}
 		defer frame.Release()
@@ -130,7 +151,7 @@ func (r *recording) write(item flowunit.Item) (err error) {
 		at = r.timeOf(item)
 	}
 	if r.out == nil {
-		if err := r.begin(frame, item.Arrived()); err != nil {
+		if err := r.begin(item, frame); err != nil {
 			return err
 		}
 	}
@@ -156,16 +177,21 @@ func (r *recording) timeOf(item flowunit.Item) time.Duration {
 	return at
 }
 
-func (r *recording) begin(first *media.Frame, from time.Time) (err error) {
+func (r *recording) begin(item flowunit.Item, first *media.Frame) (err error) {
 	r.like = media.Frame{Width: even(first.Width), Height: even(first.Height), Format: first.Format, PixelAspect: first.PixelAspect}
-	settings := ffmpeg.Encoding{Preset: r.unit.Preset, CRF: r.unit.CRF, Threads: 1}
+	settings := r.unit.encoding(item.Device().Name())
 	if meta, ok := r.stream.Meta.(*media.Source); ok {
 		settings.FrameRate, settings.Threads = meta.FrameRate, meta.Threads(r.unit.target.node.Workers/2)
 	}
-	if r.out, err = r.unit.target.create(r.stream, from); err != nil {
+	if r.out, err = r.unit.target.create(r.stream, item.Arrived()); err != nil {
 		return err
 	}
 	r.encoder, err = ffmpeg.NewEncoder(r.out.File, &r.like, settings)
+	if errors.Is(err, ffmpeg.ErrNVENC) { // a GPU has few sessions, and limits on size
+		item.Node().Log.Warn(fmt.Sprintf("%s is encoded in software, not on %s: %v", r.stream.Name, item.Device().Name(), err))
+		settings.NVENC = false
+		r.encoder, err = ffmpeg.NewEncoder(r.out.File, &r.like, settings)
+	}
 	return cannotWrite(r.out.Name(), err)
 }
 
@@ -173,12 +199,12 @@ func even(side int) int { return (side + 1) &^ 1 }
 
 // fit shows a frame of another size or format whole, between black bars.
 func (r *recording) fit(frame *media.Frame) (*media.Frame, error) {
-	canvas, err := media.NewFrame(r.unit.target.node.Device, r.like.Width, r.like.Height, r.like.Format)
+	canvas, err := media.NewFrame(r.unit.target.node.Host, r.like.Width, r.like.Height, r.like.Format)
 	if err != nil {
 		return nil, err
 	}
 	size := goimage.Pt(canvas.Width, canvas.Height)
-	half := image.Centre.Place(goimage.Pt(even(frame.Width), even(frame.Height)), size.Div(2))
+	half := tensor.Centre.Place(goimage.Pt(even(frame.Width), even(frame.Height)), size.Div(2))
 	part := goimage.Rectangle{half.Min.Mul(2), half.Max.Mul(2)}
 	if part.Size() != size {
 		black := [3]byte{16, 128, 128}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/frameloom/frameloom/device/cpu"
-	"github.com/frameloom/frameloom/drivers/image"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	_ "github.com/frameloom/frameloom/drivers/video" // the units of Decoding
 	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/media"
@@ -18,16 +18,16 @@ import (
 // Seen returns a frame as a model sees it: through the tensor pass, at its own size.
 func Seen(t testing.TB, frame *media.Frame) Picture {
 	size := goimage.Pt(frame.Upright())
-	recipe := image.Recipe{
-		Size: size, Picture: goimage.Rectangle{Max: size}, Layout: image.NHWC, Element: media.Uint8,
-		Colours: image.Colours{Scale: 1, Std: [3]float64{1, 1, 1}},
+	recipe := tensor.Recipe{
+		Size: size, Picture: goimage.Rectangle{Max: size}, Layout: tensor.NHWC, Element: media.Uint8,
+		Colours: tensor.Colours{Scale: 1, Std: [3]float64{1, 1, 1}},
 	}
-	tensor, err := recipe.Tensor(cpu.New(), frame)
+	made, err := recipe.Tensor(cpu.New(), frame)
 	if err != nil {
 		t.Error(err)
 	}
-	defer tensor.Release()
-	return Picture{size, slices.Clone(tensor.Bytes)}
+	defer made.Release()
+	return Picture{size, slices.Clone(made.Bytes)}
 }
 
 // Turned returns files, by name, that hold one picture in every orientation that MP4 and EXIF can tag.

@@ -1,9 +1,7 @@
-package image
+package tensor
 
 import (
-	"fmt"
 	"image"
-	"math"
 	"slices"
 	"sync"
 
@@ -17,13 +15,7 @@ import (
 // Tensor makes a tensor of a frame on the host, in one pass over the rows that
 // it needs. It samples bilinearly at pixel centres, as OpenCV's resize does.
 func (r *Recipe) Tensor(host device.Device, frame *media.Frame) (media.Tensor, error) {
-	switch {
-	case r.Element != media.Float32 && r.Element != media.Float16 && r.Element != media.Uint8:
-		return media.Tensor{}, fmt.Errorf("cannot make a %s tensor of a picture", r.Element)
-	case r.Picture.Empty() || !r.Picture.In(image.Rectangle{Max: r.Size}) || r.Layout == Folded && (r.Size.X|r.Size.Y)%2 != 0:
-		return media.Tensor{}, fmt.Errorf("cannot put a picture at %v of a %s tensor of %v", r.Picture, r.Layout, r.Size)
-	}
-	tensor, err := media.NewTensor(host, r.Element, r.Shape())
+	tensor, err := r.allocate(host)
 	if err != nil {
 		return tensor, err
 	}
@@ -126,30 +118,9 @@ func (p *pass) pad() {
 	}
 }
 
-// axis maps positions in the tensor to a stored axis of the frame.
-type axis struct {
-	start, end int // in the tensor
-	stored     int
-	flip       bool
-}
-
-// at returns the two stored pixels around a position, and the share of the second.
-func (a axis) at(place int) (first, second int, fraction float64) {
-	centre := (float64(place-a.start) + 0.5) * float64(a.stored) / float64(a.end-a.start)
-	if a.flip {
-		centre = float64(a.stored) - centre
-	}
-	whole, fraction := math.Modf(min(max(centre-0.5, 0), float64(a.stored-1)))
-	return int(whole), min(int(whole)+1, a.stored-1), fraction
-}
-
 func (p *pass) sample(frame *media.Frame) {
-	in, turn, format := p.Picture, frame.Orientation, frame.Format
-	if turn.Transpose {
-		in = image.Rect(in.Min.Y, in.Min.X, in.Max.Y, in.Max.X)
-	}
-	along := axis{in.Min.X, in.Max.X, frame.Width, turn.FlipX}
-	across := axis{in.Min.Y, in.Max.Y, frame.Height, turn.FlipY}
+	turn, format := frame.Orientation, frame.Format
+	along, across := p.axes(frame)
 	p.aim(along.start, along.end, turn.Transpose)
 
 	// Each pixel has the chroma of the block that it lies in, as in FFmpeg's own fast conversion.
@@ -165,7 +136,7 @@ func (p *pass) sample(frame *media.Frame) {
 	for i := range p.planes {
 		p.planes[i] = sized(p.planes[i], len(p.values))
 	}
-	channels := p.channels(format)
+	channels := p.channels(format, resample.One<<7)
 
 	for place := across.start; place < across.end; place++ {
 		top, bottom, fraction := across.at(place)

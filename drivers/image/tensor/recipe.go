@@ -1,9 +1,13 @@
-// Package image has the units that work on pictures: to_tensor, draw, resize, crop, rotate, blur, crops and attach.
-package image
+// Package tensor makes a model's input of a frame, in one pass on the host or one launch a batch on a device.
+// A [Recipe] says how, and [Make] does it. It needs neither OpenCV nor FFmpeg.
+package tensor
 
 import (
+	"fmt"
 	"image"
+	"math"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/internal/resample"
 	"github.com/frameloom/frameloom/media"
 )
@@ -86,6 +90,43 @@ func (r *Recipe) Shape() media.Shape {
 	}
 }
 
+// allocate returns room for a tensor, unless the recipe makes no sense.
+func (r *Recipe) allocate(dev device.Device) (media.Tensor, error) {
+	switch {
+	case r.Element != media.Float32 && r.Element != media.Float16 && r.Element != media.Uint8:
+		return media.Tensor{}, fmt.Errorf("cannot make a %s tensor of a picture", r.Element)
+	case r.Picture.Empty() || !r.Picture.In(image.Rectangle{Max: r.Size}) || r.Layout == Folded && (r.Size.X|r.Size.Y)%2 != 0:
+		return media.Tensor{}, fmt.Errorf("cannot put a picture at %v of a %s tensor of %v", r.Picture, r.Layout, r.Size)
+	}
+	return media.NewTensor(dev, r.Element, r.Shape())
+}
+
+// axis maps positions in the tensor to a stored axis of the frame.
+type axis struct {
+	start, end int // in the tensor
+	stored     int
+	flip       bool
+}
+
+// at returns the two stored pixels around a position, and the share of the second.
+func (a axis) at(place int) (first, second int, fraction float64) {
+	centre := (float64(place-a.start) + 0.5) * float64(a.stored) / float64(a.end-a.start)
+	if a.flip {
+		centre = float64(a.stored) - centre
+	}
+	whole, fraction := math.Modf(min(max(centre-0.5, 0), float64(a.stored-1)))
+	return int(whole), min(int(whole)+1, a.stored-1), fraction
+}
+
+// axes returns the ways along and across a frame's stored rows.
+func (r *Recipe) axes(frame *media.Frame) (along, across axis) {
+	in, turn := r.Picture, frame.Orientation
+	if turn.Transpose {
+		in = image.Rect(in.Min.Y, in.Min.X, in.Max.Y, in.Max.X)
+	}
+	return axis{in.Min.X, in.Max.X, frame.Width, turn.FlipX}, axis{in.Min.Y, in.Max.Y, frame.Height, turn.FlipY}
+}
+
 // offset is the index of a value. In every layout it is the sum of the offsets of x, y and channel alone.
 func (r *Recipe) offset(x, y, channel int) int {
 	switch r.Layout {
@@ -104,9 +145,8 @@ func (c *Colours) value(level float64, channel int) float64 {
 }
 
 // channels folds the range, the matrix and the normalisation into one step from sampled planes to values.
-func (c *Colours) channels(format media.Format) (channels [3]resample.Channel) {
-	// A sample is this many times a level of an 8-bit picture.
-	const unit = resample.One << 7
+// A sample is unit times a level of an 8-bit picture.
+func (c *Colours) channels(format media.Format, unit float64) (channels [3]resample.Channel) {
 	matrix, zero := format.ToRGB()
 	if c.BGR {
 		matrix[0], matrix[2] = matrix[2], matrix[0]

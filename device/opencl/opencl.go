@@ -1,0 +1,2 @@
+// Package opencl is the driver of the devices opencl:N.
+package opencl
