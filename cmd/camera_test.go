@@ -33,6 +33,16 @@ func TestDetectRunsOnCamerasUntilCtrlC(t *testing.T) {
 	}
 }
 
+func TestAMistypedURLIsNotShown(t *testing.T) {
+	t.Parallel()
+	u := newOperator(t)
+	for _, start := range []string{"rtsp:/", "rtsp//", "door=rtsp:/", "rstp://", ""} {
+		if p := u.run(1, "URL 1: it is mistyped", "detect", start+"admin:"+secret+"@127.0.0.1:9/a"); strings.Contains(p.stderr.String(), secret) {
+			t.Error(p.stderr.String())
+		}
+	}
+}
+
 func TestNoCommandPrintsACamerasSecrets(t *testing.T) {
 	t.Parallel()
 	u := newOperator(t)

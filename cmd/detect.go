@@ -185,7 +185,7 @@ func assignDevices(g *graphs.Graph, flags *pflag.FlagSet) error {
 		}
 	}
 	for _, name := range names {
-		if !slices.Contains(kinds, string(device.KindOf(name))) {
+		if kind := device.KindOf(name); !slices.Contains(kinds, string(kind)) || kind == device.CPU && name != string(kind) {
 			return flowunit.Invalid(fmt.Errorf("there is no device %q%s", name, suggest.Hint(name, slices.Compact(slices.Sorted(slices.Values(kinds))))))
 		}
 	}

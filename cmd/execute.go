@@ -108,19 +108,28 @@ func (a *app) runPlan(options frameloom.Options, plan *graphs.Plan, nameNodes bo
 		}
 	}()
 	signal.Ignore(syscall.SIGPIPE) // a reader that leaves, as head does, is then an error of the write
-	run, err := engine.Start(ctx, plan, a.errorPrinter(nameNodes, signals))
+	show, fileFailed := a.errorPrinter(nameNodes, signals), false
+	cameras := map[string]bool{}
+	known := make(chan struct{})
+	run, err := engine.Start(ctx, plan, func(err *stream.Error) {
+		show(err)
+		<-known
+		fileFailed = fileFailed || !cameras[err.Stream]
+	})
 	if close(started); err != nil {
 		return err
 	}
 	a.opened.Store(true)
-	cameras := len(run.LiveStreams())
-	onlyCameras := cameras > 0 && cameras == run.Stats().Streams
-	tally.begin(cameras > 0)
+	for _, camera := range run.LiveStreams() {
+		cameras[camera.Name] = true
+	}
+	close(known)
+	tally.begin(len(cameras) > 0)
 
-	signalled := a.follow(run, tally, signals)
+	signalled, open := a.follow(run, tally, signals)
 	err = run.Wait()
 	// A signal is how a graph of cameras or endless sources is meant to end, and its errors were those of single frames or requests.
-	served := signalled != nil && signalled != syscall.SIGPIPE && (tally.onlyEndless || onlyCameras)
+	served := signalled != nil && signalled != syscall.SIGPIPE && (tally.onlyEndless || tally.live && open <= len(cameras))
 	interrupted := signalled != nil && !served
 	a.console.setBar("")
 	if !a.quiet {
@@ -131,14 +140,14 @@ func (a *app) runPlan(options frameloom.Options, plan *graphs.Plan, nameNodes bo
 		return closing
 	case interrupted || errors.Is(err, context.Canceled) || errors.Is(err, syscall.EPIPE):
 		return context.Canceled
-	case err != nil && !served:
+	case err != nil && !served, fileFailed && tally.live:
 		return errTold
 	}
 	return nil
 }
 
-// follow draws progress until the run is over, and returns the signal that closed it, if any.
-func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal) (why os.Signal) {
+// follow draws progress until the run is over, and returns the signal that closed it, if any, and the streams that had not finished then.
+func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal) (why os.Signal, open int) {
 	var tick <-chan time.Time
 	if a.console.terminal && !a.quiet && a.logFormat == textFormat {
 		ticker := time.NewTicker(200 * time.Millisecond)
@@ -148,7 +157,7 @@ func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal)
 	for {
 		select {
 		case <-run.Done():
-			return why
+			return why, open
 		case <-tick:
 			a.console.setBar(tally.bar(run.Stats()))
 		case why = <-signals:
@@ -156,6 +165,8 @@ func (a *app) follow(run *scheduler.Graph, tally *tally, signals chan os.Signal)
 			if why != syscall.SIGPIPE {
 				a.log.Info("closing the outputs; press Ctrl-C again to stop at once")
 			}
+			stats := run.Stats()
+			open = stats.Streams - stats.Skipped - stats.Finished
 			run.Close()
 		}
 	}

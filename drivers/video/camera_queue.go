@@ -36,6 +36,9 @@ type queued struct {
 
 func (q *packetQueue) push(p queued) {
 	if q.catchUp(p.at); q.bytes+len(p.Data) > mostQueued {
+		q.discard(q.next) // the reader goes on; only a new one will have to wait for a key frame
+	}
+	if q.bytes+len(p.Data) > mostQueued {
 		q.skipTo(len(q.packets))
 	}
 	if q.starved = q.starved && !p.start; q.starved {
@@ -89,4 +92,15 @@ func (q *packetQueue) take(now time.Duration) (p *media.Packet, live media.Live,
 }
 
 // rewind makes the queue ready for a reader that has decoded nothing.
-func (q *packetQueue) rewind() { q.next = 0 }
+func (q *packetQueue) rewind() {
+	start := slices.IndexFunc(q.packets, func(p queued) bool { return p.start })
+	if start < 0 {
+		start = len(q.packets)
+	}
+	if start >= q.fresh {
+		q.skipTo(start)
+	} else {
+		q.discard(start)
+		q.next = 0
+	}
+}

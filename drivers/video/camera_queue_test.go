@@ -56,7 +56,9 @@ func TestPacketQueue(t *testing.T) {
 		"K<pp_<ppp<Kp<<":          "0 !6 7; dropped 5, kept 2", // or waits for one
 		"KppKppKppKppKppKppKppKp": "; dropped 12, kept 11",     // and without a reader, little is kept
 		"KpKp<<<<pR<<<":           "0 1 2 3 2r 3r 4; dropped 0, kept 3",
-		"K<B<B<p<K<":              "0 1 !4; dropped 2, kept 1",
+		"K<B<B<p<K<":              "0 1 2 3 4; dropped 0, kept 1", // key frames that are far apart cost a current reader nothing
+		"K<B<B<pR<p<K<":           "0 1 2 !5; dropped 2, kept 1",
+		"K<BB<pK<":                "0 !4; dropped 3, kept 1",
 	} {
 		if got := play(t, script); got != want {
 			t.Errorf("%s: got %q, want %q", script, got, want)

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,6 +34,7 @@ type found struct {
 }
 
 type searcher struct {
+	urls    int // the arguments so far that are wrong URLs
 	ctx     context.Context
 	files   *flowunit.Files
 	found   []found
@@ -77,8 +78,9 @@ func (s *searcher) expand(argument string) {
 			s.folder = ""
 			s.add(argument, errors.New("the folder holds no video or pictures"))
 		}
-	case strings.Contains(argument, "://"):
-		s.add(withoutSecrets(argument), errors.New("that kind of URL is not supported; a camera is rtsp, rtsps, rtmp, rtmps, http or https"))
+	case urlLike.MatchString(argument):
+		s.urls++
+		s.add(fmt.Sprint("URL ", s.urls), errors.New("it is mistyped, or not of a camera: write rtsp://, rtsps://, rtmp://, rtmps://, http:// or https://"))
 	case strings.ContainsAny(argument, "*?[{"):
 		s.glob(argument)
 	default:
@@ -86,15 +88,8 @@ func (s *searcher) expand(argument string) {
 	}
 }
 
-// withoutSecrets keeps only a URL's scheme and host.
-func withoutSecrets(address string) string {
-	scheme, rest, _ := strings.Cut(address, "://")
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.User == nil && strings.Contains(rest, "@") || strings.Count(rest, "@") > 1 {
-		return scheme + "://"
-	}
-	return scheme + "://" + parsed.Host
-}
+// urlLike matches what is no file and was meant as a URL, however it was mistyped. It may hold a password, so it is not shown.
+var urlLike = regexp.MustCompile(`://|^([^/]*=)?(?i:rtsps?|rtmps?|https?)(:|//)|^[^/]*:.*@`)
 
 // splitPattern takes the folders that exist literally, so that their names may hold brackets.
 func splitPattern(pattern string) (root, rest string) {
