@@ -3,13 +3,14 @@
 //
 // It recognises a model's family from the file, and takes the shortcuts that
 // the model has earned: an input fitted to the picture, and the faster engine and precision.
+// Those are earned on the CPU, so a model on another device runs as it was exported.
 package detect
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
@@ -17,13 +18,15 @@ import (
 	"github.com/frameloom/frameloom/stream"
 )
 
+const kindCUDA, kindOpenCL device.Kind = "cuda", "opencl"
+
 func init() {
 	flowunit.Register[composite](flowunit.Spec{
-		Name: "detect", Kind: flowunit.Composite,
+		Name: "detect", Kind: flowunit.Composite, Devices: append(slices.Clone(inference.Kinds), kindOpenCL),
 		Help: "Finds objects with a YOLOX, YOLOv5, YOLOv8/11, end-to-end YOLO or DETR model.",
 	})
 	flowunit.Register[input](flowunit.Spec{
-		Name: "detect_input", Kind: flowunit.Map, Concurrent: true,
+		Name: "detect_input", Kind: flowunit.Map, Concurrent: true, Devices: []device.Kind{device.CPU, kindCUDA, kindOpenCL},
 		Help: "The first node of detect: makes the model's input, for the fastest path that the model has earned.",
 	})
 	flowunit.Register[boxes](flowunit.Spec{
@@ -35,14 +38,14 @@ func init() {
 // ModelOptions say which model runs, and how.
 type ModelOptions struct {
 	Model  inference.Ref `option:"model" settings:"-" help:"An ONNX file, a built-in name or hf:OWNER/REPO[/FILE]. The default is FRAMELOOM_MODEL, else yolox-nano."`
-	Engine string        `option:"engine" default:"auto" oneof:"auto,onnxruntime,openvino" help:"The runtime that shortcuts may use."`
+	Engine string        `option:"engine" default:"auto" oneof:"auto,onnxruntime,openvino,tensorrt" help:"The runtime that shortcuts may use on the CPU, or that runs the model on a device. tensorrt needs a cuda device."`
 	Exact  bool          `option:"exact" help:"Take no shortcuts: the model's own shape, 32-bit, ONNX Runtime."`
 }
 
 // Validate implements [flowunit.Validator].
 func (o *ModelOptions) Validate() error {
-	if o.Exact && o.Engine == string(inference.OpenVINO) {
-		return errors.New("exact runs on ONNX Runtime, so it cannot go with engine openvino")
+	if o.Exact && (o.Engine == string(inference.OpenVINO) || o.Engine == string(inference.TensorRT)) {
+		return fmt.Errorf("exact runs on ONNX Runtime, so it cannot go with engine %s", o.Engine)
 	}
 	return nil
 }
@@ -66,37 +69,19 @@ func (c *composite) Compose() *graphs.Graph {
 	withModel := func(n *graphs.Node) *graphs.Node {
 		return n.With("model", c.Model).With("engine", c.Engine).With("exact", c.Exact)
 	}
-	withModel(g.Add("tensor", "detect_input"))
-	g.Add("infer", "infer").With("model", c.Model)
+	withModel(g.Add("tensor", "detect_input")).Set("batch_wait", "0s") // a batch is waited for once, by infer
+	engine := c.Engine
+	if c.Exact {
+		engine = string(inference.ONNXRuntime)
+	}
+	g.Add("infer", "infer").With("model", c.Model).With("engine", engine)
 	withModel(g.Add("boxes", "detect_boxes")).With("labels", c.Labels).With("conf", c.Conf).With("classes", c.Classes)
 	g.Connect("input -> tensor -> infer -> boxes -> output", "input -> boxes")
 	return &g
 }
 
-type input struct {
-	Frames  flowunit.In[*media.Frame]
-	Tensors flowunit.Out[*media.Tensors]
-	ModelOptions
-
-	detector *detector
-}
-
-func (u *input) Open(node *flowunit.Node) (err error) {
-	u.detector, err = shareDetector(node, u.ModelOptions)
-	return err
-}
-
-func (u *input) Process(item flowunit.Item) error {
-	frame := u.Frames.Get(item)
-	tensors, err := u.detector.input(frame, u.detector.choose(frame, item.Source().Live))
-	if err == nil {
-		u.Tensors.Put(item, tensors)
-	}
-	return err
-}
-
 type boxes struct {
-	Frames  flowunit.In[*media.Frame]
+	Frames  flowunit.In[*media.Frame] `device:"any"` // only trials read pixels, where they lie
 	Tensors flowunit.In[*media.Tensors]
 	Objects flowunit.Out[*media.Objects]
 	ModelOptions
@@ -104,6 +89,7 @@ type boxes struct {
 
 	node     *flowunit.Node
 	detector *detector
+	team     *inference.Team
 	names    names
 	wanted   map[int]bool // nil for all classes
 }
@@ -111,6 +97,9 @@ type boxes struct {
 func (u *boxes) Open(node *flowunit.Node) (err error) {
 	u.node = node
 	if u.detector, err = shareDetector(node, u.ModelOptions); err != nil {
+		return err
+	}
+	if u.team, err = inference.ShareTeam(node, u.detector.model); err != nil {
 		return err
 	}
 	profile := u.detector.profile
@@ -149,7 +138,9 @@ func (u *boxes) Process(item flowunit.Item) error {
 	if err != nil {
 		return err
 	}
-	u.detector.try(frame, outputs, item.Source().Live)
+	if !u.team.OffCPU() {
+		u.detector.try(frame, outputs, item.Source().Live)
+	}
 	found = slices.DeleteFunc(found, func(o media.Object) bool { return wanted != nil && !wanted[o.Class] })
 	for i := range found {
 		found[i].Label = u.names.of(found[i].Class)

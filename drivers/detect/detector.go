@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/frameloom/frameloom/device"
-	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
@@ -33,7 +32,7 @@ func shareDetector(node *flowunit.Node, options ModelOptions) (*detector, error)
 	if err != nil {
 		return nil, err
 	}
-	d, err := flowunit.Share(node, options, func() (*detector, error) { return newDetector(model, options, node.Device, node.Log) })
+	d, err := flowunit.Share(node, options, func() (*detector, error) { return newDetector(model, options, node.Host, node.Log) })
 	if err != nil {
 		return nil, err
 	}
@@ -85,41 +84,6 @@ func (r route) String() string {
 	return fmt.Sprintf("%s, %s, %s", shape, r.variant.Engine, r.variant.Precision)
 }
 
-// note goes with a frame's tensors from detect_input to detect_boxes.
-type note struct {
-	route  route
-	recipe tensor.Recipe
-}
-
-func (n *note) Variant() inference.Variant { return n.route.variant }
-
-func (d *detector) input(frame *media.Frame, r route) (*media.Tensors, error) {
-	n := &note{r, d.profile.recipe(goimage.Pt(frame.Upright()), r)}
-	picture, err := n.recipe.Tensor(d.host, frame)
-	if err != nil {
-		return nil, err
-	}
-	tensors := &media.Tensors{List: []media.Tensor{picture}, Note: n}
-	if len(d.model.Inputs) == 1 {
-		return tensors, nil
-	}
-	// DETR's second input says which pixels are picture, and all are.
-	shape := media.Shape{1, n.recipe.Size.Y, n.recipe.Size.X}
-	if declared := d.model.Inputs[1].Shape; declared[1:].Count() > 0 {
-		shape = slices.Concat(shape[:1], declared[1:])
-	}
-	mask, err := media.NewTensor(d.host, media.Int64, shape)
-	if err != nil {
-		tensors.Release()
-		return nil, err
-	}
-	for i, values := 0, media.Values[int64](mask); i < len(values); i++ {
-		values[i] = 1
-	}
-	tensors.List = append(tensors.List, mask)
-	return tensors, nil
-}
-
 // objects reads a model's outputs, in pixels of the upright frame.
 func (d *detector) objects(outputs *media.Tensors, frame *media.Frame, conf float32) ([]media.Object, error) {
 	n, ok := outputs.Note.(*note)
@@ -143,9 +107,9 @@ func (d *detector) objects(outputs *media.Tensors, frame *media.Frame, conf floa
 	return slices.DeleteFunc(found, func(o media.Object) bool { return o.Box.Empty() }), nil
 }
 
-// run takes a frame along a route outside the graph, for a comparison.
+// run takes a frame along a route on the CPU, outside the graph, for a comparison.
 func (d *detector) run(frame *media.Frame, r route) ([]media.Object, error) {
-	inputs, err := d.input(frame, r)
+	inputs, err := d.hostInput(frame, r)
 	if err != nil {
 		return nil, err
 	}

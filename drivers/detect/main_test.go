@@ -23,6 +23,7 @@ import (
 
 func TestMain(m *testing.M) {
 	_ = os.Setenv("FRAMELOOM_MODEL_MIRROR", "http://127.0.0.1:9/")
+	_ = os.Setenv("FRAMELOOM_OPENVINO_CPU", "1")
 	goleak.VerifyTestMain(m)
 }
 
@@ -86,6 +87,7 @@ type outcome struct {
 	engines map[string]int   // frames, by the variant that gave their results
 	log     string
 	err     error
+	copied  map[string]int // bytes, by "from>to"
 }
 
 // newCache gives a test a cache that its runs share.
@@ -108,14 +110,20 @@ func detect(t *testing.T, source any, with options) (result outcome) {
 	node := g.Add("find", "detect")
 	for name, value := range with {
 		switch name {
-		case "fps":
+		case "fps", "before":
+		case "device":
+			node.Set(name, value)
 		case "batch":
 			node.Set(name, value).Set("batch_wait", "1s")
 		default:
 			node.With(name, value)
 		}
 	}
-	g.Connect("frames -> find")
+	if before, ok := with["before"].(func(*graphs.Graph)); ok {
+		before(&g)
+	} else {
+		g.Connect("frames -> find")
+	}
 	plan, err := g.Check(nil)
 	if err != nil {
 		return outcome{err: err}
@@ -135,7 +143,16 @@ func detect(t *testing.T, source any, with options) (result outcome) {
 	if err == nil {
 		err = run.Wait()
 	}
-	result.log, result.err = log.String(), err
+	result.log, result.err, result.copied = log.String(), err, map[string]int{}
+	families, err := engine.Metrics().Gather()
+	must(t, err)
+	for _, family := range families {
+		for _, m := range family.GetMetric() {
+			if family.GetName() == "frameloom_device_copy_bytes_total" {
+				result.copied[m.GetLabel()[0].GetValue()+">"+m.GetLabel()[1].GetValue()] = int(m.GetCounter().GetValue())
+			}
+		}
+	}
 	return result
 }
 

@@ -1,6 +1,8 @@
 package inference
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -19,8 +21,8 @@ func (m *Model) Batch() int {
 
 // Run gives the outputs for each item's inputs, which must have the same shapes.
 // Items with a first axis of 1 are stacked as the model's batch axis allows, and a
-// fixed batch is filled up with zeros. The caller releases the results.
-func (m *Model) Run(variant Variant, host device.Device, items ...*media.Tensors) ([]*media.Tensors, error) {
+// fixed batch is filled up with repeats. Inputs and results lie on dev; the caller releases the results.
+func (m *Model) Run(variant Variant, dev device.Device, items ...*media.Tensors) ([]*media.Tensors, error) {
 	l, err := m.use(variant)
 	if err != nil {
 		return nil, err
@@ -38,7 +40,7 @@ func (m *Model) Run(variant Variant, host device.Device, items ...*media.Tensors
 	}
 	results := make([]*media.Tensors, 0, len(items))
 	for batch := range slices.Chunk(items, size) {
-		if results, err = runBatch(l.session, host, batch, size, results); err != nil {
+		if results, err = runBatch(l.session, dev, batch, size, results); err != nil {
 			for _, result := range results {
 				result.Release()
 			}
@@ -69,28 +71,33 @@ func checkInputs(want []onnx.Value, got []media.Tensor) (stacks bool, err error)
 }
 
 // runBatch appends to results, also when it fails.
-func runBatch(s session, host device.Device, batch []*media.Tensors, size int, results []*media.Tensors) ([]*media.Tensors, error) {
+func runBatch(s session, dev device.Device, batch []*media.Tensors, size int, results []*media.Tensors) (_ []*media.Tensors, err error) {
 	if size == 1 {
-		outputs, err := s.Run(host, batch[0].List)
+		outputs, err := s.Run(dev, batch[0].List)
 		return append(results, &media.Tensors{List: outputs, Note: batch[0].Note}), err
 	}
 	var inputs, outputs media.Tensors
-	defer inputs.Release()
-	defer outputs.Release()
+	copies := copier{dev: dev}
+	defer func() {
+		err = errors.Join(err, copies.wait())
+		inputs.Release()
+		outputs.Release()
+	}()
 	for i, first := range batch[0].List {
-		stacked, err := media.NewTensor(host, first.Element, slices.Concat([]int{size}, first.Shape[1:]))
+		stacked, err := media.NewTensor(dev, first.Element, slices.Concat([]int{size}, first.Shape[1:]))
 		if err != nil {
 			return results, err
 		}
 		inputs.List = append(inputs.List, stacked)
-		rest := stacked.Bytes
-		for _, item := range batch {
-			rest = rest[copy(rest, item.List[i].Bytes):]
+		for n := range size {
+			copies.start(stacked.Part(n*first.Size, first.Size), batch[n%len(batch)].List[i].Memory)
 		}
-		clear(rest)
 	}
-	var err error
-	if outputs.List, err = s.Run(host, inputs.List); err != nil {
+	// The runtime has a queue of its own, which does not wait for the device's.
+	if err := copies.wait(); err != nil {
+		return results, err
+	}
+	if outputs.List, err = s.Run(dev, inputs.List); err != nil {
 		return results, err
 	}
 	for n, item := range batch {
@@ -100,13 +107,42 @@ func runBatch(s session, host device.Device, batch []*media.Tensors, size int, r
 			if len(output.Shape) == 0 || output.Shape[0] != size {
 				return results, fmt.Errorf("an output of shape %s cannot be shared out among a batch of %d", output.Shape, size)
 			}
-			part, err := media.NewTensor(host, output.Element, slices.Concat([]int{1}, output.Shape[1:]))
+			part, err := media.NewTensor(dev, output.Element, slices.Concat([]int{1}, output.Shape[1:]))
 			if err != nil {
 				return results, err
 			}
-			copy(part.Bytes, output.Bytes[n*part.Size:])
 			result.List = append(result.List, part)
+			copies.start(part.Memory, output.Part(n*part.Size, part.Size))
 		}
 	}
 	return results, nil
+}
+
+// copier begins copies within a device, and keeps the first error.
+type copier struct {
+	dev    device.Device
+	events []device.Event
+	err    error
+}
+
+func (c *copier) start(dst, src device.Memory) {
+	if c.err != nil || dst.Size == 0 {
+		return
+	}
+	var event device.Event
+	if event, c.err = c.dev.Copy(dst, src); event != nil {
+		c.events = append(c.events, event)
+	}
+}
+
+// wait returns once no copy touches its blocks any more.
+func (c *copier) wait() error {
+	err := c.err
+	for _, event := range c.events {
+		if failed := event.Wait(context.Background()); err == nil {
+			err = failed
+		}
+	}
+	c.events, c.err = nil, nil
+	return err
 }

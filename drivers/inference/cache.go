@@ -34,7 +34,11 @@ var cpuName = sync.OnceValue(func() string {
 // Identity returns that of a variant on this machine.
 func (m *Model) Identity(variant Variant) Identity {
 	version, _ := variant.Engine.Version() // nothing is cached of an engine that does not load
-	return Identity{Model: m.SHA256, Variant: fmt.Sprint(variant), Runtime: version, Device: cpuName()}
+	hardware := cpuName()
+	if variant.Device != "" {
+		hardware = modelOf(variant.Device)
+	}
+	return Identity{Model: m.SHA256, Variant: fmt.Sprint(variant), Runtime: version, Device: hardware}
 }
 
 // CachePath returns the place in a folder of the user's cache for what depends on key.
@@ -46,6 +50,13 @@ func CachePath(folder string, key ...any) (string, error) {
 // compile opens a variant on OpenVINO, which starts three times as fast from its compiled form.
 func (m *Model) compile(variant Variant, data []byte, outputs int) (*openvino.Session, error) {
 	settings := openvino.Settings{Precision: string(variant.Precision), Calls: m.calls, Outputs: outputs}
+	if variant.Device != "" {
+		target, err := openVINODevice(variant.Device)
+		if err != nil {
+			return nil, err
+		}
+		settings.Device = target.ID
+	}
 	kept, err := CachePath("compiled", m.Identity(variant), m.calls)
 	if _, statErr := os.Stat(kept); err == nil && statErr == nil {
 		settings.CacheDir = kept

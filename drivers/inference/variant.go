@@ -2,7 +2,6 @@ package inference
 
 import (
 	"errors"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -22,6 +21,8 @@ type Engine string
 const (
 	ONNXRuntime Engine = "onnxruntime"
 	OpenVINO    Engine = "openvino"
+	// TensorRT is ONNX Runtime with that provider.
+	TensorRT Engine = "tensorrt"
 )
 
 // Version loads the engine's library, and returns its version.
@@ -35,9 +36,10 @@ func (e Engine) Version() (string, error) {
 // Precision is the arithmetic of a model's layers.
 type Precision string
 
-// The precisions. Only OpenVINO has BF16.
+// The precisions. Only OpenVINO has BF16, and only it and TensorRT have F16.
 const (
 	F32  Precision = "f32"
+	F16  Precision = "f16"
 	BF16 Precision = "bf16"
 )
 
@@ -52,6 +54,8 @@ type Variant struct {
 	Input [3]int
 	// Folded leaves out YOLOX's first slicing step; Input is then the shape after it.
 	Folded bool
+	// Device names where it runs, unless that is the CPU.
+	Device string
 }
 
 // Exact is the model as exported: its own shape, 32-bit, on ONNX Runtime.
@@ -64,7 +68,7 @@ type Directed interface {
 
 // session is what the engines have in common. Calls may overlap.
 type session interface {
-	Run(host device.Device, inputs []media.Tensor) ([]media.Tensor, error)
+	Run(dev device.Device, inputs []media.Tensor) ([]media.Tensor, error)
 	Close() error
 }
 
@@ -118,22 +122,25 @@ func (m *Model) load(variant Variant, l *loaded) error {
 		edit = onnx.Edit{Shape: slices.Concat(m.Inputs[0].Shape[:1], variant.Input[:]), Fold: variant.Folded}
 	}
 	data, inputs, outputs := m.Rewrite(edit)
-	var (
-		s   session
-		err error
-	)
-	switch {
-	case variant.Engine != OpenVINO:
-		s, err = ort.NewSession(data, filepath.Dir(m.Path), inputs, outputs)
-	case len(m.External) > 0:
-		err = errors.New("a model with external weights runs on ONNX Runtime only")
-	default:
-		s, err = m.compile(variant, data, len(outputs))
-	}
+	s, err := m.open(variant, data, inputs, outputs)
 	if err == nil {
 		l.session, l.inputs = s, inputs
 	}
 	return err
+}
+
+func (m *Model) open(variant Variant, data []byte, inputs, outputs []onnx.Value) (session, error) {
+	if variant.Engine == OpenVINO {
+		if len(m.External) > 0 {
+			return nil, errors.New("a model with external weights runs on ONNX Runtime only")
+		}
+		return m.compile(variant, data, len(outputs))
+	}
+	settings, err := m.ortSettings(variant, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return ort.NewSession(data, inputs, outputs, settings)
 }
 
 // Load loads a variant now, if it is not yet, so that its first call need not.

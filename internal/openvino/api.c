@@ -7,10 +7,18 @@ typedef struct {
 	const char *build, *description;
 } version_t;
 
+typedef struct {
+	char **names;
+	size_t count;
+} devices_t;
+
 #define FUNCTIONS(X) \
 	X(int, ov_get_openvino_version, (version_t *)) \
 	X(const char *, ov_get_last_err_msg, (void)) \
 	X(int, ov_core_create, (void **)) \
+	X(int, ov_core_get_available_devices, (void *, devices_t *)) \
+	X(int, ov_core_get_property, (void *, const char *, const char *, char **)) \
+	X(void, ov_free, (const char *)) \
 	X(int, ov_core_read_model_from_memory_buffer, (void *, const char *, size_t, void *, void **)) \
 	X(int, ov_core_compile_model, (void *, void *, const char *, size_t, void **, ...)) \
 	X(void, ov_model_free, (void *)) \
@@ -54,15 +62,36 @@ char *fl_ov_load(const char *library, const char **version) {
 	return error ? error : check(ov_core_create(&core));
 }
 
-char *fl_ov_compile(const char *text, size_t size, const char *precision, const char *streams, const char *cache, void **compiled) {
+char *fl_ov_devices(char ***names, size_t *count) {
+	devices_t devices = {0};
+	char *error = check(ov_core_get_available_devices(core, &devices));
+	*names = devices.names;
+	*count = devices.count;
+	return error;
+}
+
+char *fl_ov_property(const char *device, const char *key, char **value) {
+	char *own;
+	char *error = check(ov_core_get_property(core, device, key, &own));
+	if (!error) {
+		*value = strdup(own);
+		ov_free(own);
+	}
+	return error;
+}
+
+char *fl_ov_compile(const char *text, size_t size, const char *device, const char *precision, const char *streams, const char *cache, void **compiled) {
 	void *model;
 	char *error = check(ov_core_read_model_from_memory_buffer(core, text, size, NULL, &model));
 	if (error)
 		return error;
-	// As many threads as streams: each call then has one thread, and nothing spins.
-	error = check(ov_core_compile_model(core, model, "CPU", 12, compiled,
-		"INFERENCE_PRECISION_HINT", precision, "NUM_STREAMS", streams, "INFERENCE_NUM_THREADS", streams,
-		"ENABLE_CPU_PINNING", "NO", "ENABLE_HYPER_THREADING", "YES", "CACHE_DIR", cache));
+	if (*device)
+		error = check(ov_core_compile_model(core, model, device, 6, compiled,
+			"INFERENCE_PRECISION_HINT", precision, "PERFORMANCE_HINT", "LATENCY", "CACHE_DIR", cache));
+	else // As many threads as streams: each call then has one thread, and nothing spins.
+		error = check(ov_core_compile_model(core, model, "CPU", 12, compiled,
+			"INFERENCE_PRECISION_HINT", precision, "NUM_STREAMS", streams, "INFERENCE_NUM_THREADS", streams,
+			"ENABLE_CPU_PINNING", "NO", "ENABLE_HYPER_THREADING", "YES", "CACHE_DIR", cache));
 	ov_model_free(model);
 	return error;
 }

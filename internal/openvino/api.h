@@ -11,7 +11,12 @@ typedef struct {
 
 // Each of these returns NULL, or a message for the caller to free.
 char *fl_ov_load(const char *library, const char **version);
-char *fl_ov_compile(const char *model, size_t size, const char *precision, const char *streams, const char *cache, void **compiled);
+// The names are OpenVINO's own, and last as long as the process.
+char *fl_ov_devices(char ***names, size_t *count);
+// The caller frees the value.
+char *fl_ov_property(const char *device, const char *key, char **value);
+// With an empty device, it is compiled for the CPU, to run on its callers' threads.
+char *fl_ov_compile(const char *model, size_t size, const char *device, const char *precision, const char *streams, const char *cache, void **compiled);
 char *fl_ov_new_request(void *compiled, void **request);
 char *fl_ov_set_input(void *request, size_t index, int element, int64_t rank, int64_t *dims, void *data);
 char *fl_ov_infer(void *request);

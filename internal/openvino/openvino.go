@@ -1,4 +1,4 @@
-// Package openvino runs models on OpenVINO's CPU plug-in, whose library it loads at run time.
+// Package openvino runs models on OpenVINO, whose library it loads at run time.
 package openvino
 
 // #cgo LDFLAGS: -ldl
@@ -62,7 +62,9 @@ type Session struct {
 
 // Settings say how a model is compiled.
 type Settings struct {
-	// Precision is "f32" or "bf16".
+	// Device is the ID of one of [Devices]. Without it, the model runs on its callers' threads.
+	Device string
+	// Precision is "f32", "f16" or "bf16".
 	Precision string
 	// Calls is how many threads may run it at once, and Outputs how many outputs it has.
 	Calls, Outputs int
@@ -79,8 +81,10 @@ func NewSession(model []byte, settings Settings) (*Session, error) {
 	defer C.free(unsafe.Pointer(cache))
 	defer C.free(unsafe.Pointer(hint))
 	defer C.free(unsafe.Pointer(streams))
+	target := C.CString(settings.Device)
+	defer C.free(unsafe.Pointer(target))
 	var compiled unsafe.Pointer
-	if err := check(C.fl_ov_compile((*C.char)(unsafe.Pointer(&model[0])), C.size_t(len(model)), hint, streams, cache, &compiled)); err != nil {
+	if err := check(C.fl_ov_compile((*C.char)(unsafe.Pointer(&model[0])), C.size_t(len(model)), target, hint, streams, cache, &compiled)); err != nil {
 		return nil, err
 	}
 	return &Session{compiled: compiled, outputs: settings.Outputs}, nil

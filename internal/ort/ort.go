@@ -1,40 +1,102 @@
-// Package ort runs models on ONNX Runtime's CPU provider.
+// Package ort runs models on ONNX Runtime, whose library it loads at run time.
 package ort
 
+// #cgo LDFLAGS: -ldl
+// #include "api.h"
+import "C"
+
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"strings"
 	"sync"
-
-	onnxruntime "github.com/yalue/onnxruntime_go"
+	"unsafe"
 )
 
-// Load loads the library once, and returns its version.
-// FRAMELOOM_ONNXRUNTIME names another libonnxruntime.so than the one on the program's library path.
-var Load = sync.OnceValues(func() (string, error) {
+// gpuLibrary is the name under which scripts/gpu-runtime.sh puts the GPU build on the program's library path.
+const gpuLibrary = "libonnxruntime-gpu.so"
+
+type library struct {
+	version, path string
+	providers     []string
+}
+
+var load = sync.OnceValues(func() (library, error) {
 	// The library reports to Microsoft unless this is set when it loads; its API call comes too late.
 	if err := os.Setenv("ORT_DISABLE_TELEMETRY", "1"); err != nil {
-		return "", err
+		return library{}, err
 	}
-	library := cmp.Or(os.Getenv("FRAMELOOM_ONNXRUNTIME"), "libonnxruntime.so")
-	onnxruntime.SetSharedLibraryPath(library)
-	err := onnxruntime.InitializeEnvironment(onnxruntime.WithLogLevelFatal())
-	switch {
-	case err == nil:
-		return onnxruntime.GetVersion(), nil
-	case strings.Contains(err.Error(), "Error setting ORT API base"):
-		return "", fmt.Errorf("the ONNX Runtime in %s is too old: version 1.32 or later is needed", library)
+	name := os.Getenv("FRAMELOOM_ONNXRUNTIME")
+	if name == "" {
+		if name = gpuLibrary; preload(name) != nil {
+			name = "libonnxruntime.so"
+		}
 	}
-	return "", fmt.Errorf("cannot load ONNX Runtime: %w", errors.Unwrap(err))
+	var (
+		kept          texts
+		version, path *C.char
+		providers     **C.char
+		count         C.int
+	)
+	defer kept.free()
+	if err := take(C.fl_ort_load(kept.add(name), &version, &path, &providers, &count)); err != nil {
+		return library{}, fmt.Errorf("cannot load ONNX Runtime from %s: %w", name, err)
+	}
+	l := library{version: C.GoString(version), path: C.GoString(path)}
+	for _, provider := range unsafe.Slice(providers, count) {
+		l.providers = append(l.providers, C.GoString(provider))
+	}
+	return l, nil
 })
+
+// Load loads the library once, and returns its version. That is the one that FRAMELOOM_ONNXRUNTIME
+// names, else the GPU build if it is installed, else the libonnxruntime.so on the program's library path.
+func Load() (string, error) {
+	l, err := load()
+	return l.version, err
+}
+
+// preload loads a library for good, looking on the program's library path.
+func preload(name string) error {
+	var kept texts
+	defer kept.free()
+	return take(C.fl_ort_preload(kept.add(name)))
+}
+
+// texts is C strings that are freed together.
+type texts []*C.char
+
+func (t *texts) add(text string) *C.char {
+	*t = append(*t, C.CString(text))
+	return (*t)[len(*t)-1]
+}
+
+func (t *texts) array() C.fl_ort_texts { return unsafe.SliceData(*t) }
+
+func (t *texts) free() {
+	for _, text := range *t {
+		C.free(unsafe.Pointer(text))
+	}
+	*t = nil
+}
 
 // Its errors name the C++ source file and function, which mean nothing to a user.
 var sourcePlace = regexp.MustCompile(`\S+\.(cc|h):\d+ [^()]*\([^()]*(\([^()]*\)[^()]*)*\)( const)? `)
 
-func plain(err error) error {
-	return errors.New("ONNX Runtime: " + strings.Join(strings.Fields(sourcePlace.ReplaceAllString(err.Error(), "")), " "))
+// take makes an error of a message, and frees that.
+func take(message *C.char) error {
+	if message == nil {
+		return nil
+	}
+	defer C.free(unsafe.Pointer(message))
+	return errors.New(strings.Join(strings.Fields(sourcePlace.ReplaceAllString(C.GoString(message), "")), " "))
+}
+
+func check(message *C.char) error {
+	if err := take(message); err != nil {
+		return fmt.Errorf("ONNX Runtime: %w", err)
+	}
+	return nil
 }

@@ -1,162 +1,135 @@
 package ort
 
+// #include "api.h"
+import "C"
+
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"unsafe"
-
-	onnxruntime "github.com/yalue/onnxruntime_go"
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/internal/onnx"
 	"github.com/frameloom/frameloom/media"
 )
 
-// Session is a loaded model. Calls may overlap, and each runs on its caller's thread alone.
+// Settings say where a model runs. With only Dir, that is the CPU.
+type Settings struct {
+	// Dir holds the model's external weights, if it has any.
+	Dir string
+	// Providers are offered each layer in order, before the CPU. The first must take some.
+	Providers []Provider
+	// Memory is where the tensors of every call lie.
+	Memory Memory
+}
+
+// Memory describes a device's memory to the runtime. The zero value is the host's.
+type Memory struct {
+	// Name is the runtime's for that kind of memory, such as Cuda.
+	Name    string
+	Ordinal int
+	Address func(device.Memory) uintptr
+}
+
+// Session is a loaded model. Calls may overlap, and each uses no thread of the CPU but its caller's.
 type Session struct {
-	native  *onnxruntime.DynamicAdvancedSession
+	native  *C.OrtSession
+	memory  *C.OrtMemoryInfo
+	address func(device.Memory) uintptr
+	names   texts // of the inputs, then the outputs
 	outputs []onnx.Value
-	// last has the shapes of the latest call. With them, the next call of that
-	// shape writes into pooled memory, unless outputs have been seen to vary.
-	last   atomic.Pointer[shapes]
+
+	// seen has the shapes of recent calls. With them, another call of that shape
+	// writes straight into pooled memory, unless outputs have been seen to vary.
+	mu     sync.Mutex
+	seen   []shapes
 	varies atomic.Bool
 }
 
 type shapes struct{ inputs, outputs []media.Shape }
 
-// NewSession loads a model whose external weights, if any, are in dir.
-func NewSession(model []byte, dir string, inputs, outputs []onnx.Value) (*Session, error) {
+// NewSession loads a model.
+func NewSession(model []byte, inputs, outputs []onnx.Value, settings Settings) (*Session, error) {
 	if _, err := Load(); err != nil {
 		return nil, err
 	}
-	options, err := onnxruntime.NewSessionOptions()
-	if err != nil {
+	s := &Session{outputs: outputs, address: settings.Memory.Address}
+	for _, value := range slices.Concat(inputs, outputs) {
+		s.names.add(value.Name)
+	}
+	if err := s.open(model, settings); err != nil {
+		_ = s.Close()
 		return nil, err
 	}
-	defer options.Destroy() //nolint:errcheck // it fails only when done twice
-	if err := errors.Join(
-		options.SetIntraOpNumThreads(1), options.SetInterOpNumThreads(1),
-		options.AddSessionConfigEntry("session.model_external_initializers_file_folder_path", dir),
-	); err != nil {
-		return nil, err
-	}
-	native, err := onnxruntime.NewDynamicAdvancedSessionWithONNXData(model, names(inputs), names(outputs), options)
-	if err != nil {
-		return nil, plain(err)
-	}
-	return &Session{native: native, outputs: outputs}, nil
+	return s, nil
 }
 
-func names(values []onnx.Value) []string {
-	list := make([]string, len(values))
-	for i, value := range values {
-		list[i] = value.Name
-	}
-	return list
-}
-
-// Run returns the outputs, which the caller releases.
-func (s *Session) Run(host device.Device, inputs []media.Tensor) ([]media.Tensor, error) {
-	same := func(shape media.Shape, t media.Tensor) bool { return slices.Equal(shape, t.Shape) }
-	last := s.last.Load()
-	if last == nil || s.varies.Load() || !slices.EqualFunc(last.inputs, inputs, same) {
-		return s.run(host, inputs, nil)
-	}
-	outputs, err := s.run(host, inputs, last.outputs)
-	if err != nil {
-		if outputs, err = s.run(host, inputs, nil); err == nil {
-			s.varies.Store(true)
-		}
-	}
-	return outputs, err
-}
-
-func (s *Session) run(host device.Device, inputs []media.Tensor, expected []media.Shape) (_ []media.Tensor, err error) {
-	values := make([]onnxruntime.Value, len(inputs)+len(s.outputs))
-	in, out := values[:len(inputs)], values[len(inputs):]
-	results := media.Tensors{List: make([]media.Tensor, len(out))}
+func (s *Session) open(model []byte, settings Settings) error {
+	var (
+		kept    texts
+		options *C.OrtSessionOptions
+		native  *C.OrtSession
+		memory  *C.OrtMemoryInfo
+	)
 	defer func() {
-		for _, value := range values {
-			if value != nil {
-				_ = value.Destroy() // it only frees
-			}
-		}
-		if err != nil {
-			results.Release()
-		}
+		s.native, s.memory = native, memory
+		C.fl_ort_free_options(options)
+		kept.free()
 	}()
-	for i, input := range inputs {
-		if in[i], err = wrap(input); err != nil {
-			return nil, err
+	if err := check(C.fl_ort_new_options(&options)); err != nil {
+		return err
+	}
+	config := map[string]string{"session.model_external_initializers_file_folder_path": settings.Dir}
+	if len(settings.Providers) > 0 {
+		config["session.record_ep_graph_assignment_info"] = "1"
+	}
+	for key, value := range config {
+		if err := check(C.fl_ort_configure(options, kept.add(key), kept.add(value))); err != nil {
+			return err
 		}
 	}
-	for i, shape := range expected {
-		if results.List[i], err = media.NewTensor(host, s.outputs[i].Element, shape); err != nil {
-			return nil, err
-		}
-		if out[i], err = wrap(results.List[i]); err != nil {
-			return nil, err
+	for _, provider := range settings.Providers {
+		if err := addProvider(options, provider); err != nil {
+			return err
 		}
 	}
-	if err := s.native.Run(in, out); err != nil {
-		return nil, plain(err)
+	if err := check(C.fl_ort_new_session(unsafe.Pointer(&model[0]), C.size_t(len(model)), options, &native)); err != nil {
+		return err
 	}
-	if expected != nil {
-		return results.List, nil
-	}
-	seen := &shapes{}
-	for _, input := range inputs {
-		seen.inputs = append(seen.inputs, input.Shape)
-	}
-	for i, value := range out {
-		if results.List[i], err = unwrap(host, value); err != nil {
-			return nil, err
+	if len(settings.Providers) > 0 {
+		var uses C.int
+		name := settings.Providers[0].Name
+		if err := check(C.fl_ort_uses(native, kept.add(name), &uses)); err != nil {
+			return err
+		} else if uses == 0 {
+			return fmt.Errorf("ONNX Runtime's %s takes none of its layers; choose another device or engine", name)
 		}
-		seen.outputs = append(seen.outputs, results.List[i].Shape)
 	}
-	s.last.Store(seen)
-	return results.List, nil
+	return check(C.fl_ort_new_memory(kept.add(cmp.Or(settings.Memory.Name, "Cpu")), C.int(settings.Memory.Ordinal), &memory))
 }
 
-func wrap(t media.Tensor) (onnxruntime.Value, error) {
-	shape := make(onnxruntime.Shape, len(t.Shape))
-	for i, length := range t.Shape {
-		shape[i] = int64(length)
+func addProvider(options *C.OrtSessionOptions, provider Provider) error {
+	if provider.Name == CPU { // it is always there, and last
+		return nil
 	}
-	value, err := onnxruntime.NewCustomDataTensor(shape, t.Bytes, onnxruntime.TensorElementDataType(onnx.Code(t.Element)))
-	if err != nil {
-		return nil, err
+	var name, keys, values texts
+	defer name.free()
+	defer keys.free()
+	defer values.free()
+	for key, value := range provider.Options {
+		keys.add(key)
+		values.add(value)
 	}
-	return value, nil
-}
-
-// unwrap takes over the Go memory into which the binding has copied an output.
-func unwrap(host device.Device, value onnxruntime.Value) (media.Tensor, error) {
-	tensor := media.Tensor{Element: onnx.ElementOf(uint64(value.DataType()))}
-	for _, length := range value.GetShape() {
-		tensor.Shape = append(tensor.Shape, int(length))
-	}
-	for _, data := range []func(onnxruntime.Value) ([]byte, bool){
-		bytesOf[float32], bytesOf[float64], bytesOf[uint8], bytesOf[int8], bytesOf[int32], bytesOf[int64], bytesOf[bool],
-	} {
-		if bytes, ok := data(value); ok {
-			tensor.Memory = device.Borrow(host, bytes, nil)
-			return tensor, nil
-		}
-	}
-	return tensor, fmt.Errorf("outputs of %s are not supported", tensor.Element)
-}
-
-func bytesOf[T onnxruntime.TensorData](value onnxruntime.Value) ([]byte, bool) {
-	tensor, ok := value.(*onnxruntime.Tensor[T])
-	if !ok {
-		return nil, false
-	}
-	data := tensor.GetData()
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*int(unsafe.Sizeof(*new(T)))), true
+	return check(C.fl_ort_add_provider(options, name.add(provider.Name), keys.array(), values.array(), C.size_t(len(keys))))
 }
 
 // Close frees the session, once no call is running.
-func (s *Session) Close() error { return s.native.Destroy() }
+func (s *Session) Close() error {
+	C.fl_ort_free_session(s.native, s.memory)
+	s.native, s.memory = nil, nil
+	s.names.free()
+	return nil
+}
