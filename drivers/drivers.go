@@ -2,6 +2,7 @@
 package drivers
 
 import (
+	_ "github.com/frameloom/frameloom/device/opencl"     // opencl:N
 	_ "github.com/frameloom/frameloom/drivers/control"   // filter, switch, sample, log
 	_ "github.com/frameloom/frameloom/drivers/detect"    // detect and its parts
 	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw, resize, crop, rotate, blur, crops, attach
