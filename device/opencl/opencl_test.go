@@ -3,7 +3,11 @@ package opencl_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"syscall"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -62,4 +66,26 @@ func TestWaitIsCancelledAndCloseIsNot(t *testing.T) {
 	if allocating == nil || copying == nil || launching == nil {
 		t.Errorf("after Close: %v, %v, %v", allocating, copying, launching)
 	}
+}
+
+// A driver's compiler may install signal handlers of its own, and the engine relies on Go's.
+func TestSignalsStillReachGo(t *testing.T) {
+	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
+	defer stop()
+	dev := devicetest.OpenCL(t)
+	fresh := &device.Kernel{Name: "fresh", Source: fmt.Sprintf("KERNEL void fresh(GLOBAL uint *n) { *n = %d; }", os.Getpid())}
+	if err := devicetest.Await(dev.(device.Launcher).Launch(fresh, [3]int{1, 1, 1}, alloc(t, dev))); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Kill(os.Getpid(), syscall.SIGINT); err != nil {
+		t.Fatal(err)
+	}
+	<-ctx.Done()
+	defer func() {
+		if recover() == nil {
+			t.Error("a nil pointer did not panic")
+		}
+	}()
+	var nowhere *device.Memory
+	nowhere.Release()
 }

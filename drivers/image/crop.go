@@ -5,6 +5,7 @@ import (
 	"image"
 
 	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
 )
@@ -51,10 +52,7 @@ func Crop(host device.Device, frame *media.Frame, box media.Box) (*media.Frame, 
 		width, height := frame.Upright()
 		return nil, fmt.Errorf("cannot crop %gx%g at (%g, %g): none of it is in the %dx%d picture", box.Width, box.Height, box.Left, box.Top, width, height)
 	}
-	format := frame.Format
-	if area.Min.X%(1<<format.ShiftX) != 0 || area.Min.Y%(1<<format.ShiftY) != 0 {
-		format.ShiftX, format.ShiftY = 0, 0
-	}
+	format := tensor.CropFormat(frame.Format, area.Min)
 	cropped, err := derive(host, frame, area.Size(), format)
 	if err != nil {
 		return nil, err

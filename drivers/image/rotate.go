@@ -3,7 +3,7 @@ package image
 import (
 	"errors"
 
-	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
 )
@@ -11,13 +11,13 @@ import (
 func init() {
 	flowunit.Register[rotate](flowunit.Spec{
 		Name: "rotate", Kind: flowunit.Map, Concurrent: true,
-		Help: "Turns or mirrors the upright picture, without moving a pixel.",
+		Help: "Turns or mirrors the upright picture, without moving a pixel, on whatever device it lies.",
 	})
 }
 
 type rotate struct {
-	Frames  flowunit.In[*media.Frame]
-	Rotated flowunit.Out[*media.Frame] `port:"frames"`
+	Frames  flowunit.In[*media.Frame]  `device:"any"`
+	Rotated flowunit.Out[*media.Frame] `port:"frames" like:"frames"`
 
 	Degrees int  `option:"degrees" help:"Clockwise: 0, 90, 180 or 270."`
 	Mirror  bool `option:"mirror" help:"Swap left and right, after the turn."`
@@ -42,7 +42,7 @@ func (u *rotate) Process(item flowunit.Item) error {
 	rotated.Orientation = frame.Orientation.Then(turns[u.Degrees]).Then(media.Orientation{FlipX: u.Mirror})
 	release := u.Frames.Keep(item).Release
 	for i, plane := range frame.Planes {
-		rotated.Planes[i], release = media.Plane{Memory: device.Borrow(plane.Device, plane.Bytes, release), Stride: plane.Stride}, nil
+		rotated.Planes[i], release = media.Plane{Memory: tensor.Lend(plane.Memory, release), Stride: plane.Stride}, nil
 	}
 	u.Rotated.Put(item, rotated)
 	return nil

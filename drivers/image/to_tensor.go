@@ -6,15 +6,19 @@ import (
 	"image"
 	"slices"
 
+	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
 )
 
+// withKernels is the CPU and the kinds of device that run our kernels.
+var withKernels = []device.Kind{device.CPU, "cuda", "opencl"}
+
 func init() {
 	flowunit.Register[toTensor](flowunit.Spec{
-		Name: "to_tensor", Kind: flowunit.Map, Concurrent: true,
-		Help: "Makes a model's input of a frame in one pass. A value is (level x scale - mean) / std, for levels from 0 to 255.",
+		Name: "to_tensor", Kind: flowunit.Map, Concurrent: true, Devices: withKernels,
+		Help: "Makes a model's input of a frame in one pass or, on a device, of a batch in one launch. A value is (level x scale - mean) / std, for levels from 0 to 255.",
 	})
 }
 
@@ -32,8 +36,6 @@ type toTensor struct {
 	Std     []float64     `option:"std" default:"1,1,1" help:"Of each channel."`
 	Layout  tensor.Layout `option:"layout" default:"nchw" oneof:"nchw,nhwc" help:"The order of the axes."`
 	Element media.Element `option:"element" default:"float32" oneof:"float32,float16,uint8" help:"The type of the values."`
-
-	node *flowunit.Node
 }
 
 func (u *toTensor) Validate() error {
@@ -44,20 +46,46 @@ func (u *toTensor) Validate() error {
 }
 
 func (u *toTensor) Open(node *flowunit.Node) error {
-	u.node = node
+	if node.Device.Kind() != device.CPU {
+		node.Tuning.Batch = 32
+	}
 	return nil
 }
 
-func (u *toTensor) Process(item flowunit.Item) error {
-	frame := u.Frames.Get(item)
+func (u *toTensor) ProcessBatch(items []flowunit.Item) error {
+	dev := items[0].Device()
+	if dev.Kind() == device.CPU { // a batch would gain nothing, and cost its lists
+		for _, item := range items {
+			frame := u.Frames.Get(item)
+			recipe := u.recipe(frame)
+			made, err := recipe.Tensor(dev, frame)
+			if err != nil {
+				return err
+			}
+			u.Tensors.Put(item, noted(made, recipe))
+		}
+		return nil
+	}
+	frames, recipes := make([]*media.Frame, len(items)), make([]*tensor.Recipe, len(items))
+	for i, item := range items {
+		frames[i] = u.Frames.Get(item)
+		recipes[i] = u.recipe(frames[i])
+	}
+	tensors, ready, err := tensor.Make(dev, frames, recipes)
+	for i, made := range tensors {
+		u.Tensors.PutWhen(items[i], noted(made, recipes[i]), ready)
+	}
+	return err
+}
+
+func (u *toTensor) recipe(frame *media.Frame) *tensor.Recipe {
 	size := image.Pt(u.Width, u.Height)
-	recipe := tensor.Recipe{
+	return &tensor.Recipe{
 		Size: size, Picture: u.Resize.Place(image.Pt(frame.Upright()), size), Layout: u.Layout, Element: u.Element,
 		Colours: tensor.Colours{BGR: u.Order == "bgr", Scale: u.Scale, Mean: [3]float64(u.Mean), Std: [3]float64(u.Std), Pad: u.Pad},
 	}
-	made, err := recipe.Tensor(u.node.Device, frame)
-	if err == nil {
-		u.Tensors.Put(item, &media.Tensors{List: []media.Tensor{made}, Note: recipe.Picture})
-	}
-	return err
+}
+
+func noted(made media.Tensor, recipe *tensor.Recipe) *media.Tensors {
+	return &media.Tensors{List: []media.Tensor{made}, Note: recipe.Picture}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/frameloom/frameloom/media"
 )
 
-// Tensors checks that a device's tensors are the host's, on one batch of noise in every format, orientation, layout and element.
+// Tensors checks that a device's tensors are the host's, on one batch of noise in every format, orientation, layout and element, and on crops.
 func Tensors(t *testing.T, dev device.Device) {
 	random := rand.New(rand.NewPCG(1, 2))
 	side := func() int { return 1 + random.IntN([]int{4, 90, 90}[random.IntN(3)]) }
@@ -48,6 +48,7 @@ func Tensors(t *testing.T, dev device.Device) {
 		frames, recipes = append(frames, frame), append(recipes, r)
 	}
 	Agree(t, dev, frames, recipes)
+	withoutLeaks(t, dev, "crops", crops)
 }
 
 // Noise returns a frame of random samples on the host, which lasts until the test ends.

@@ -18,8 +18,8 @@ var source string
 
 var kernel = &device.Kernel{Name: "frames_to_tensors", Source: source}
 
-// Kernels are those that [Make] launches.
-var Kernels = []*device.Kernel{kernel}
+// Kernels are those that [Make] and [Crops] launch.
+var Kernels = []*device.Kernel{kernel, spreadKernel}
 
 // job is what the kernel knows of one frame and its tensor.
 type job struct {
@@ -48,9 +48,9 @@ type batch struct {
 
 // launch fills the tensors. Launches take effect in order, so the last one's event stands for all.
 func launch(dev device.Device, frames []*media.Frame, recipes []*Recipe, tensors []media.Tensor) (last device.Event, err error) {
-	launcher, ok := dev.(device.Launcher)
-	if !ok {
-		return nil, fmt.Errorf("cannot make tensors on %s, which runs no kernels", dev.Name())
+	launcher, err := launcherOf(dev)
+	if err != nil {
+		return nil, err
 	}
 	for i, frame := range frames {
 		if err := checkReach(frame, recipes[i]); err != nil {
@@ -76,14 +76,26 @@ func launch(dev device.Device, frames []*media.Frame, recipes []*Recipe, tensors
 	return last, nil
 }
 
+func launcherOf(dev device.Device) (device.Launcher, error) {
+	launcher, ok := dev.(device.Launcher)
+	if !ok {
+		return nil, fmt.Errorf("%s runs no kernels", dev.Name())
+	}
+	return launcher, nil
+}
+
 // checkReach refuses what would take the kernel outside a block, or past its 32-bit arithmetic.
 func checkReach(frame *media.Frame, r *Recipe) error {
 	const longest = 1 << 16
-	if err := media.CheckSize(frame.Width, frame.Height); err != nil {
-		return err
-	}
 	if max(r.Size.X, r.Size.Y) > longest || r.Shape().Count() > math.MaxInt32 {
 		return fmt.Errorf("cannot make a tensor of %v on a device: the limits are %d pixels a side and %d values", r.Size, longest, math.MaxInt32)
+	}
+	return checkPlanes(frame)
+}
+
+func checkPlanes(frame *media.Frame) error {
+	if err := media.CheckSize(frame.Width, frame.Height); err != nil {
+		return err
 	}
 	for i, plane := range frame.Planes {
 		width, height := frame.PlaneSize(i)
