@@ -124,3 +124,18 @@ func TestAnEngineMustSuitTheDevice(t *testing.T) {
 		wantError(t, detect(t, traffic(0, 1), with).err, want)
 	}
 }
+
+func TestAMaskGoesWithThePicture(t *testing.T) {
+	devicetest.OpenCL(t)
+	var b onnxtest.Builder
+	b.Input("pixel_values", media.Float32, 1, 3, 64, 64)
+	least := b.Op("ReduceMin", b.Cast(b.Input("pixel_mask", media.Int64, 1, 64, 64), media.Float32))
+	b.Output("logits", b.Op("Mul", least, b.Floats([]float32{-9, 9}, 1, 1, 2)), media.Float32, 1, 1, 2)
+	b.Output("pred_boxes", b.Op("Mul", least, b.Floats([]float32{0.5, 0.5, 0.5, 0.5}, 1, 1, 4)), media.Float32, 1, 1, 4)
+	model := b.Save(t)
+	fixture.Write(t, strings.TrimSuffix(model, ".onnx")+".frameloom.yaml", "output: detr_sigmoid")
+	for _, name := range []string{"cpu", "opencl:0"} {
+		found := detect(t, still(100, 80), options{"model": model, "device": name, "exact": true}).only(t)
+		wantBox(t, found.Box, media.Box{Left: 25, Top: 20, Width: 50, Height: 40}, 0.01)
+	}
+}

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/device/cuda"
 	"github.com/frameloom/frameloom/internal/openvino"
 	"github.com/frameloom/frameloom/internal/ort"
 )
 
 const (
-	kindCUDA     device.Kind = "cuda"
+	kindCUDA                 = cuda.Kind
 	kindOpenVINO device.Kind = "openvino"
 	kindORT      device.Kind = "ort"
 )

@@ -83,7 +83,8 @@ func (t *texts) free() {
 }
 
 // Its errors name the C++ source file and function, which mean nothing to a user.
-var sourcePlace = regexp.MustCompile(`\S+\.(cc|h):\d+ [^()]*\([^()]*(\([^()]*\)[^()]*)*\)( const)? `)
+var sourcePlace = regexp.MustCompile(`\S+\.(cc|h):\d+ [^()]*\([^()]*(\([^()]*\)[^()]*)*\)( const)? ` +
+	`|\[with [^\]]*\] |\[ONNXRuntimeError\] : \d+ : \w+ : | ; GPU=-?\d+ ; hostname=.*`)
 
 // take makes an error of a message, and frees that.
 func take(message *C.char) error {

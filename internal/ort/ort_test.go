@@ -76,7 +76,7 @@ func TestTensorsStayOnTheirDevice(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer session.Close() //nolint:errcheck // it cannot fail
+	defer session.Close()
 	block, _ := dev.Alloc(16)
 	copy(floats(block), []float32{1, 2, 3, 4})
 	for _, count := range []int{2, 3, 2, 3, 2} {
@@ -96,8 +96,9 @@ func TestTensorsStayOnTheirDevice(t *testing.T) {
 }
 
 func TestAModelNeverFallsBackToTheCPU(t *testing.T) {
-	cases := map[string]string{"AzureExecutionProvider": "takes none of its layers"}
+	cases := map[string]string{"AbacusExecutionProvider": "Unknown provider"}
 	if all, _ := ort.Providers(); !slices.Contains(all, ort.CUDA) {
+		cases["AzureExecutionProvider"] = "takes none of its layers"
 		cases[ort.CUDA], cases[ort.TensorRT] = "not enabled", "not enabled"
 		if err := ort.LoadTensorRT(); err == nil || !strings.Contains(err.Error(), "make gpu-runtime") {
 			t.Errorf("the CPU build gives %v", err)

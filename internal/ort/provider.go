@@ -37,11 +37,15 @@ func Providers() ([]string, error) {
 var (
 	// The CUDA provider opens cuDNN and cuFFT only at the first layer that needs them.
 	LoadCUDA = sync.OnceValue(func() error {
-		err := loadNeeds(CUDA, "make gpu-runtime", "libcudnn.so.9")
-		if err == nil {
-			_ = preload("libcufft.so.12") // few models do
+		if err := loadNeeds(CUDA, "make gpu-runtime", "libcudnn.so.9"); err != nil {
+			return err
 		}
-		return err
+		_ = preload("libcufft.so.12") // few models need it
+		// To check this option the provider asks the driver for its GPUs, which fails if that is too old.
+		if err := tryProvider(Provider{CUDA, map[string]string{"device_id": "0"}}); err != nil {
+			return fmt.Errorf("%s does not start, which takes NVIDIA's driver 580 or later: %w", CUDA, err)
+		}
+		return nil
 	})
 	LoadTensorRT = sync.OnceValue(func() error {
 		if err := LoadCUDA(); err != nil {
@@ -85,6 +89,6 @@ func linkedTo(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // it was only read
+	defer file.Close()
 	return file.ImportedLibraries()
 }

@@ -111,6 +111,15 @@ func (s *Session) open(model []byte, settings Settings) error {
 	return check(C.fl_ort_new_memory(kept.add(cmp.Or(settings.Memory.Name, "Cpu")), C.int(settings.Memory.Ordinal), &memory))
 }
 
+func tryProvider(provider Provider) error {
+	var options *C.OrtSessionOptions
+	defer func() { C.fl_ort_free_options(options) }()
+	if err := check(C.fl_ort_new_options(&options)); err != nil {
+		return err
+	}
+	return addProvider(options, provider)
+}
+
 func addProvider(options *C.OrtSessionOptions, provider Provider) error {
 	if provider.Name == CPU { // it is always there, and last
 		return nil
