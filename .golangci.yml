@@ -22,9 +22,28 @@ linters:
       rules:
         device:
           list-mode: lax
-          files: ["${base-path}/device/**", "!$test"]
+          files: ["${base-path}/device/*.go", "${base-path}/device/cpu/**", "!$test"]
           deny: &ours [{pkg: github.com/frameloom/frameloom, desc: see the layout in docs/architecture.md}]
-          allow: [github.com/frameloom/frameloom/device]
+          allow: [github.com/frameloom/frameloom/device$]
+        cuda:
+          list-mode: lax
+          files: ["${base-path}/device/cuda/**", "!$test"]
+          deny: *ours
+          allow: [github.com/frameloom/frameloom/device$, github.com/frameloom/frameloom/internal/cuda$]
+        opencl:
+          list-mode: lax
+          files: ["${base-path}/device/opencl/**", "!$test"]
+          deny: *ours
+          allow: [github.com/frameloom/frameloom/device$, github.com/frameloom/frameloom/internal/opencl$]
+        # It goes into the programs of `make test-gpu`, which have no OpenCV or FFmpeg.
+        tensor:
+          list-mode: lax
+          files: ["${base-path}/drivers/image/tensor/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/frameloom/frameloom/device$
+            - github.com/frameloom/frameloom/internal/resample
+            - github.com/frameloom/frameloom/media$
         media:
           list-mode: lax
           files: ["${base-path}/media/*.go", "!$test"]
@@ -94,6 +113,9 @@ linters:
             - {pkg: github.com/frameloom/frameloom$, desc: units do not know the engine}
             - {pkg: github.com/frameloom/frameloom/cmd, desc: units do not know the command line}
             - {pkg: github.com/frameloom/frameloom/flowunit/unittest, desc: it is for tests}
+            - {pkg: github.com/frameloom/frameloom/internal/cuda, desc: units reach a GPU through device/cuda}
+            - {pkg: github.com/frameloom/frameloom/internal/devicetest, desc: it is for tests}
+            - {pkg: github.com/frameloom/frameloom/internal/opencl, desc: units reach a GPU through device.Launcher}
             - {pkg: github.com/frameloom/frameloom/scheduler, desc: units do not know the engine}
         cgo:
           list-mode: lax

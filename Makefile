@@ -18,9 +18,9 @@ export CGO_LDFLAGS     := -L$(LIBS)/lib -Wl,-rpath,$(LIBS)/lib -Wl,--as-needed
 # Tests make their clips with the pinned ffmpeg, and check against the pinned ffprobe.
 export PATH            := $(NATIVE)/bin:$(PATH)
 
-PURE_GO := . ./device/... ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
+PURE_GO := . ./device ./device/cpu ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
 
-.PHONY: build demo test lint bench bench-hops bench-cameras soak accuracy env prerequisites clean
+.PHONY: build demo test test-gpu lint bench bench-hops bench-cameras soak accuracy env prerequisites clean
 
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
@@ -31,6 +31,14 @@ demo: build
 test: build $(DEVICES)/.done
 	CGO_ENABLED=0 go test $(PURE_GO)
 	go test -race -timeout 30m ./...
+
+# These programs link none of the native libraries, so bin/gpu/ can be copied to the machine that has the GPU.
+test-gpu: CGO_LDFLAGS :=
+test-gpu:
+	go test -c -trimpath -ldflags=-s -o bin/gpu/suite ./benchmarks/gpu/suite
+	go build -trimpath -ldflags=-s -o bin/gpu/bench ./benchmarks/gpu
+	cp benchmarks/gpu/run.sh benchmarks/gpu_torch.py bin/gpu/
+	@$(foreach lib,$(wildcard $(DEVICES)/targets/*/lib),LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(lib)") bin/gpu/run.sh $(ARGS)
 
 lint: $(LIBS)/.done $(TOOLS)/.done $(PEERS)/.done
 	$(TOOLS)/bin/golangci-lint run

@@ -2,6 +2,7 @@
 package drivers
 
 import (
+	_ "github.com/frameloom/frameloom/device/cuda"       // cuda:N
 	_ "github.com/frameloom/frameloom/device/opencl"     // opencl:N
 	_ "github.com/frameloom/frameloom/drivers/control"   // filter, switch, sample, log
 	_ "github.com/frameloom/frameloom/drivers/detect"    // detect and its parts

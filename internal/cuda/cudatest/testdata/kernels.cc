@@ -14,6 +14,9 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const 
 	return ((decltype(&nvrtcCreateProgram))dlsym(RTLD_NEXT, "nvrtcCreateProgram"))(program, source, name, count, headers, names);
 }
 
+// NVRTC asks any driver that it finds for its cache.
+CUresult cuGetExportTable(const void **, const CUuuid *) { return CUDA_ERROR_NOT_SUPPORTED; }
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 	IN_CONTEXT;
 	bool cubin = !strncmp((const char *)image, "\177ELF", 4);
@@ -30,7 +33,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 	if (!state.sources.count(name)) return CUDA_ERROR_NOT_FOUND;
 	std::string source = "#define ENTRY " + std::string(name) + "\n#include \"host.h\"\n" + state.sources[name] + "\nDEFINE_ENTRY\n";
 	Dl_info self;
-	dladdr((void *)&state, &self);
+	dladdr((void *)&cuModuleGetFunction, &self);
 	std::string folder(self.dli_fname, strrchr(self.dli_fname, '/'));
 	std::string library = folder + "/" + std::to_string(std::hash<std::string>()(source)) + ".so", draft = library + std::to_string(getpid());
 	if (access(library.c_str(), R_OK)) {
