@@ -10,7 +10,9 @@ import (
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/device/cpu"
+	"github.com/frameloom/frameloom/internal/cuda/cudatest"
 	"github.com/frameloom/frameloom/internal/devicetest"
+	"github.com/frameloom/frameloom/internal/onnx"
 	"github.com/frameloom/frameloom/internal/onnx/onnxtest"
 	"github.com/frameloom/frameloom/internal/ort"
 	"github.com/frameloom/frameloom/media"
@@ -105,5 +107,39 @@ func TestCompiledModelsAreKeptByDevice(t *testing.T) {
 	}
 	if blobs, _ := filepath.Glob(filepath.Join(os.Getenv("FRAMELOOM_CACHE"), "compiled", "*", "*.blob")); len(blobs) != 2 || filepath.Dir(blobs[0]) == filepath.Dir(blobs[1]) {
 		t.Errorf("kept %q", blobs)
+	}
+}
+
+// The stand-in's addresses are the host's, so the CPU provider can take CUDA's place. It puts off every copy that is not waited for.
+func TestTheRuntimeReadsAndWritesAGPUsMemory(t *testing.T) {
+	gpu, host, m := cudatest.Open(t, 1), cpu.New(), scaling(t, 2)
+	data, inputs, outputs := m.Rewrite(onnx.Edit{Shape: media.Shape{3, 1}})
+	settings, err := m.cudaSettings(ort.Settings{}, Variant{Engine: ONNXRuntime, Device: gpu.Name()}, inputs)
+	if err != nil || settings.Memory.Ordinal != 1 {
+		t.Fatal(settings, err)
+	}
+	s, err := ort.NewSession(data, inputs, outputs, ort.Settings{Memory: ort.Memory{Address: settings.Memory.Address}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	for round := range 3 {
+		var batch []*media.Tensors
+		for i := range 2 {
+			tensor, _ := media.NewTensor(host, media.Float32, media.Shape{1, 1})
+			media.Values[float32](tensor)[0] = float32(10*round + i + 1)
+			batch = append(batch, moved(t, &media.Tensors{List: []media.Tensor{tensor}}, gpu))
+		}
+		results, err := runBatch(s, gpu, batch, 3, nil)
+		if err != nil || len(results) != 2 {
+			t.Fatal(results, err)
+		}
+		for i, result := range results {
+			if got := media.Values[float32](moved(t, result, host).List[0])[0]; result.Device() != gpu || got != float32(2*(10*round+i+1)) {
+				t.Errorf("round %d, item %d: %v on %s", round, i, got, result.Device().Name())
+			}
+			result.Release()
+			batch[i].Release()
+		}
 	}
 }
