@@ -138,7 +138,7 @@ func TestADeviceAgreesWithTheCPUOnRealFramesAndTheirCrops(t *testing.T) {
 	}
 	run := func(on string) map[string][]float64 {
 		g := videotest.Decoding(0, paths...)
-		videotest.Find(g, nil, box(31, 41, 40, 20), box(2, 2, 9, 9), box(999, 0, 9, 9), box(100, 51, 900, 900))
+		videotest.Find(g, nil, box(31, 41, 40, 20), box(2, 2, 9, 9), box(999, 0, 9, 9), box(60, 51, 900, 900))
 		g.Add("crops", "crops").Set("device", on)
 		addTensor(g, "whole", on)
 		addTensor(g, "parts", on)

@@ -69,7 +69,7 @@ func Devices() (devices []Device, err error) {
 		return nil, err
 	}
 	var (
-		platforms [32]C.fl_platform
+		platforms = make([]C.fl_platform, 32)
 		count     C.uint32_t
 		names     []string
 	)
@@ -91,7 +91,7 @@ func Devices() (devices []Device, err error) {
 func devicesOf(platform C.fl_platform, name string) (devices []Device) {
 	const types = C.FL_DEVICE_TYPE_CPU | C.FL_DEVICE_TYPE_GPU | C.FL_DEVICE_TYPE_ACCELERATOR
 	var (
-		ids   [64]C.fl_device
+		ids   = make([]C.fl_device, 64)
 		count C.uint32_t
 	)
 	if C.flGetDeviceIDs(platform, types, C.uint32_t(len(ids)), &ids[0], &count) != 0 {
