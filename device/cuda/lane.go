@@ -67,11 +67,13 @@ func (d *Device) startLanes() (err error) {
 }
 
 func (d *Device) watch(l *lane) {
+	// A failure lasts, as it does in CUDA's context. So the last piece of a copy answers for the others.
+	var failed error
 	for op := range l.queue {
-		if err := op.event.Wait(); err != nil {
-			op.err = fmt.Errorf("work on %s failed: %w", d.name, err)
+		if err := op.event.Wait(); err != nil && failed == nil {
+			failed = fmt.Errorf("work on %s failed: %w", d.name, err)
 		}
-		if op.finish != nil {
+		if op.err = failed; op.finish != nil {
 			op.finish(op.err)
 			op.finish = nil // a block's last operation must not keep host memory alive
 		}

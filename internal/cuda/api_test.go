@@ -21,12 +21,8 @@ const source = `KERNEL void scale(GLOBAL uchar *out, BLOCKS(in), int n, float by
 	if (INDEX_X < n) STORE_HALF(out, INDEX_X, BLOCK(in, INDEX_Z)[INDEX_Y] * by);
 }`
 
-func useNVRTC(t *testing.T) {
-	t.Setenv(cuda.CompilerVariable, filepath.Join(cudatest.Toolkit(t), "lib", "libnvrtc.so"))
-}
-
 func TestCompileGivesACubinOrElsePTX(t *testing.T) {
-	useNVRTC(t)
+	cudatest.UseNVRTC(t)
 	for architecture, want := range map[int]string{75: "\x7fELF", 120: "\x7fELF", 76: ".target sm_75", 990: ".target sm_1"} {
 		program, err := cuda.Target{Architecture: architecture, Driver: 13}.Compile("scale", source)
 		if err != nil {
@@ -39,7 +35,7 @@ func TestCompileGivesACubinOrElsePTX(t *testing.T) {
 }
 
 func TestCompileNamesTheCause(t *testing.T) {
-	useNVRTC(t)
+	cudatest.UseNVRTC(t)
 	usual := cuda.Target{Architecture: 86, Driver: 13}
 	refused := func(target cuda.Target, source string, wants ...string) {
 		t.Helper()

@@ -2,7 +2,7 @@
 //
 // It is strict. It defers work until that is waited for and then does it in the worst order allowed, and it reports a
 // missing context, a copy out of bounds, a double free and a leak. Kernels go through the real NVRTC, but what runs is
-// their source as the host's C++ compiler builds it. It has only what device/cuda calls, and so no use to FFmpeg or ONNX Runtime.
+// their source as the host's C++ compiler builds it. It has only what device/cuda calls, and so is no use to FFmpeg or ONNX Runtime.
 package cudatest
 
 /*

@@ -35,10 +35,16 @@ var toolkit = sync.OnceValue(func() string {
 	return filepath.Dir(filepath.Dir(found[0]))
 })
 
+// UseNVRTC has the toolkit's compiler used until the test ends.
+func UseNVRTC(t testing.TB) {
+	t.Helper()
+	t.Setenv(cuda.CompilerVariable, filepath.Join(Toolkit(t), "lib", "libnvrtc.so"))
+}
+
 // Compile checks that the real NVRTC accepts kernels for its oldest GPU, a new one, and one that it does not know.
 func Compile(t *testing.T, kernels ...*device.Kernel) {
 	t.Helper()
-	t.Setenv(cuda.CompilerVariable, filepath.Join(Toolkit(t), "lib", "libnvrtc.so"))
+	UseNVRTC(t)
 	for _, kernel := range kernels {
 		for _, architecture := range []int{75, 120, 990} {
 			if _, err := (cuda.Target{Architecture: architecture, Driver: 13}).Compile(kernel.Name, kernel.Source); err != nil {
