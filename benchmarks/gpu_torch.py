@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import torch.nn.functional as functional
+from torch.nn import functional
 
 BATCH, WIDTH, HEIGHT, SIDE, SAMPLE_STEP = 32, 1920, 1080, 640, 997
 MEAN, STD, PAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), 114
@@ -99,12 +99,13 @@ def compare(name: str, ours: dict[str, Any], device: str, rounds: int) -> None:
             try:
                 times.append(measure(prepare(step), device, rounds, ours["samples"]))
                 print(f"  {working}, {way}: {times[-1] * 1e3:.3f} ms")
-            except Exception as error:  # compiling needs tools that a machine may lack
+            except Exception as error:  # noqa: BLE001 - compiling needs tools that a machine may lack
                 print(f"  {working}, {way}: NOT TIMED: {str(error).strip()[:200]}")
     if not times:
         sys.exit("PyTorch could not run the steps")
     ratio = min(times) / ours["seconds"]
-    verdict = "met" if ratio >= TARGET else "MISSED"
+    complete = len(times) == 2 * len(WAYS)
+    verdict = "MISSED" if ratio < TARGET else "met" if complete else "unproven, since some ways were not timed"
     print(f"  Frameloom: {ours['seconds'] * 1e3:.3f} ms, {ratio:.2f}x the fastest (target {TARGET:.0f}x: {verdict})")
 
 
