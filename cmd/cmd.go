@@ -53,6 +53,7 @@ type app struct {
 func Main(args []string) int {
 	a := &app{console: newConsole(os.Stderr)}
 	a.log = slog.New(a.console)
+	defer a.console.flush()
 	root := &cobra.Command{
 		Use:           "frameloom",
 		Short:         "Frameloom runs models on video",
@@ -90,7 +91,7 @@ func (a *app) chooseLog() error {
 	switch a.logFormat {
 	case textFormat:
 	case jsonFormat:
-		a.log = slog.New(slog.NewJSONHandler(a.console.file, &slog.HandlerOptions{Level: a.console.level}))
+		a.log = slog.New(slog.NewJSONHandler(a.console, &slog.HandlerOptions{Level: a.console.level}))
 	default:
 		return fmt.Errorf("--log-format takes text or json, not %q", a.logFormat)
 	}

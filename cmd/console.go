@@ -19,6 +19,8 @@ type console struct {
 	level    slog.Level
 	// timed starts each line with the time, for a log that is read later.
 	timed bool
+	// queue, if there is one, takes what is written, so that a stalled reader holds nothing up.
+	queue *queue
 
 	mu  sync.Mutex
 	bar string
@@ -26,6 +28,20 @@ type console struct {
 
 func newConsole(file *os.File) *console {
 	return &console{file: file, terminal: term.IsTerminal(int(file.Fd()))}
+}
+
+func (c *console) Write(text []byte) (int, error) {
+	if c.queue != nil {
+		return c.queue.Write(text)
+	}
+	return c.file.Write(text)
+}
+
+// flush is called at the end of the process.
+func (c *console) flush() {
+	if c.queue != nil {
+		c.queue.flush(lastWords)
+	}
 }
 
 const clearLine = "\r\x1b[K"
@@ -43,7 +59,7 @@ func (c *console) print(text string) {
 	if c.bar != "" {
 		text = clearLine + text + c.bar
 	}
-	_, _ = c.file.WriteString(text) // there is nowhere else to say so
+	_, _ = c.Write([]byte(text)) // there is nowhere else to say so
 }
 
 // setBar draws the bar, or removes it if it is empty. It leaves the cursor at the

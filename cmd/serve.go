@@ -91,12 +91,15 @@ func (s *serving) run(command *cobra.Command, args []string) error {
 		}
 		return plan, s.claimTrace(plan)
 	}
+	s.console.timed = true
+	s.console.queue = &queue{to: s.console.file, lost: func(count int) {
+		s.log.Warn("lines of the log were dropped, since nothing was reading it", "lines", count)
+	}}
 	options, finish, err := s.engineOptions()
 	if err != nil {
 		return err
 	}
 	s.service.Engine, s.service.Log, s.service.Wall = options, s.log, wall.New()
-	s.console.timed = true
 	err = s.serve(front)
 	return cmp.Or(finish(), err)
 }
@@ -178,6 +181,10 @@ func (s *serving) serve(front *server.Checked) error {
 	defer signal.Stop(reloads)
 	signal.Ignore(syscall.SIGPIPE) // a reader that leaves is then an error of the write
 
+	unread, readerLeft := context.WithCancel(context.Background())
+	defer readerLeft()
+	s.service.ReaderLeft = readerLeft
+
 	running, err := service.New(s.service)
 	if err != nil {
 		return err
@@ -204,17 +211,24 @@ func (s *serving) serve(front *server.Checked) error {
 		for {
 			select {
 			case <-reloads:
-				_ = running.Reload(stopped) // it tells the log itself
+				go running.Reload(stopped) //nolint:errcheck // it tells the log itself
 			case <-stopped.Done():
 				return
 			}
 		}
 	}()
+	var why string
 	select {
-	case err = <-failed:
+	case err := <-failed:
+		return errors.Join(err, running.Close(s.stopTimeout))
+	case <-unread.Done():
+		err, why = context.Canceled, "nothing reads the results any more: finishing the outputs, within %s"
 	case <-stopped.Done():
-		unhook() // the next signal ends the process
-		s.log.Info(fmt.Sprintf("finishing the outputs, within %s; a second signal stops at once", s.stopTimeout))
+		why = "finishing the outputs, within %s; a second signal stops at once"
 	}
-	return errors.Join(err, running.Close(s.stopTimeout))
+	unhook() // the next signal ends the process
+	closed := make(chan error)
+	go func() { closed <- running.Close(s.stopTimeout) }()
+	s.log.Info(fmt.Sprintf(why, s.stopTimeout))
+	return cmp.Or(<-closed, err)
 }

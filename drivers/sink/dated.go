@@ -13,6 +13,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -52,16 +54,24 @@ func dated(dir, stem string, at time.Time, use func(path string) error) error {
 	}
 }
 
-// createDated opens an output under a name that nothing has, whole or not.
-func createDated(dir, stem, ending string, at time.Time) (out *output, err error) {
+// createDated opens an output under a name that nothing has, whole or not. It is locked until it is closed.
+func createDated(dir, stem, ending string, at time.Time, live bool) (out *output, err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, cannotWrite(dir, err)
 	}
+	mark := partMark
+	if live {
+		mark = liveMark
+	}
 	err = dated(dir, stem, at, func(path string) error {
-		part, final := path+partMark+ending, path+ending
+		part, final := path+mark+ending, path+ending
 		file, err := os.OpenFile(part, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 		if err != nil {
 			return cannotWrite(part, err)
+		}
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_EX) // where there are no locks, nothing is salvaged either
+		if moved(file) {                             // it was salvaged before it was locked
+			return cmp.Or(file.Close(), fs.ErrExist)
 		}
 		// Only now: whoever had the part's name before has published by this time.
 		if _, err := os.Lstat(final); err == nil {
@@ -70,7 +80,7 @@ func createDated(dir, stem, ending string, at time.Time) (out *output, err error
 			}
 			return fs.ErrExist
 		}
-		out = &output{File: file, dated: true, publish: func(fs.FileInfo, bool) error {
+		out = &output{File: file, dated: true, began: at, publish: func(fs.FileInfo, bool) error {
 			if err := renameUnlessTaken(part, final); err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 func TestOutputsOfOneNameAndTimeDoNotCollide(t *testing.T) {
 	dir, at := t.TempDir(), time.Date(2026, 1, 2, 16, 4, 5, 0, time.FixedZone("", 3600))
 	for _, how := range []ending{whole, incomplete, whole} {
-		out, err := createDated(dir, "door", ".mp4", at)
+		out, err := createDated(dir, "door", ".mp4", at, false)
 		if err == nil {
 			err = out.finish(how)
 		}

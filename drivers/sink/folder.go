@@ -42,7 +42,10 @@ func (f *folder) plan(plan flowunit.Plan) (have []*stream.Stream, err error) {
 	if err := canMakeFolder(f.path); err != nil {
 		return nil, cannotWrite(f.path, err)
 	}
-	if f.openEnded, plan.Streams = openEnded(plan), finite(plan); f.openEnded && len(plan.Streams) == 0 {
+	if f.openEnded, plan.Streams = openEnded(plan), finite(plan); f.openEnded {
+		f.salvage()
+	}
+	if f.openEnded && len(plan.Streams) == 0 {
 		return nil, nil
 	}
 	if err := f.journal.load(); err != nil {
@@ -114,7 +117,7 @@ func recipeOf(st *stream.Stream, settings string) (string, bool) {
 func (f *folder) create(st *stream.Stream, from time.Time) (*output, error) {
 	p, listed := f.outputs[st]
 	if !listed {
-		return createDated(f.path, stemOf(st), f.ending, from)
+		return createDated(f.path, stemOf(st), f.ending, from, st.Live)
 	}
 	part := f.part(p.name)
 	err := os.MkdirAll(filepath.Dir(part), 0o777)

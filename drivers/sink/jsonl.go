@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
@@ -81,6 +82,10 @@ func (l *lines) write(item flowunit.Item, line []byte) (err error) {
 		defer u.mu.Unlock()
 		out = &u.shared
 	}
+	var unfinished error
+	if o := *out; o != nil && l.spent(o, item) {
+		*out, unfinished = nil, o.finish(whole)
+	}
 	if *out == nil {
 		if *out, err = u.target.create(l.stream, item.Arrived()); err != nil {
 			return err
@@ -91,7 +96,15 @@ func (l *lines) write(item flowunit.Item, line []byte) (err error) {
 		(*out).abandon(whole)
 		*out = nil
 	}
-	return err
+	return cmp.Or(err, unfinished)
+}
+
+// spent reports whether an item is to begin another file.
+func (l *lines) spent(o *output, item flowunit.Item) bool {
+	if o.dated && l.stream.Live {
+		return item.Arrived().Sub(o.began) >= longestLive || o.gone()
+	}
+	return o.appended && o.gone()
 }
 
 func (l *lines) End(item flowunit.Item) error {

@@ -3,9 +3,12 @@ package sink
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/frameloom/frameloom/internal/jsonline"
 
@@ -21,10 +24,32 @@ type output struct {
 	dated, appended bool
 	// torn says that it ends in a part of a line, which could not be taken back.
 	torn bool
+	// began is the time of a dated file's first result, and looked when gone last asked the disk.
+	began, looked time.Time
+	lost          bool
+}
+
+// gone reports, within a second, that the file has been deleted or renamed. It is then not published.
+func (o *output) gone() bool {
+	if !o.lost && time.Since(o.looked) >= time.Second {
+		o.looked, o.lost = time.Now(), moved(o.File)
+	}
+	return o.lost
+}
+
+// moved reports whether a file's name has ceased to lead to it.
+func moved(file *os.File) bool {
+	named, err := os.Stat(file.Name())
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	open, err := file.Stat()
+	return err == nil && !os.SameFile(named, open)
 }
 
 // openToAppend opens a file of lines, which may exist, and mends its end.
 func openToAppend(path string) (*output, error) {
+	_ = os.MkdirAll(filepath.Dir(path), 0o777) // it was there at the start; if this fails, the next call says why
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, cannotWrite(path, err)
@@ -96,11 +121,12 @@ func (o *output) finish(how ending) error {
 	if err == nil && info.Mode().IsRegular() {
 		err = o.Sync()
 	}
+	// Before closing, which frees the lock that keeps a part from being salvaged.
+	if err == nil && how != incomplete && o.publish != nil && !o.lost {
+		err = o.publish(info, how == truncated)
+	}
 	if closeErr := o.Close(); err == nil {
 		err = closeErr
-	}
-	if err == nil && how != incomplete && o.publish != nil {
-		err = o.publish(info, how == truncated)
 	}
 	return cannotWrite(o.Name(), err)
 }

@@ -76,7 +76,7 @@ func failure(st *stream.Stream, err error) error {
 	return flowunit.Fatal(err)
 }
 
-// plan checks, without changing anything, that the outputs can be written.
+// plan checks that the outputs can be written. It changes nothing but what a killed run left of live streams.
 func (t *target) plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 	if t.folder != nil {
 		return t.folder.plan(plan)
@@ -163,7 +163,7 @@ func (t *target) create(st *stream.Stream, from time.Time) (*output, error) {
 	case t.appends && !special:
 		return openToAppend(t.path)
 	case t.used.Swap(true) && err == nil && !special: // a camera's video goes on beside its first part
-		return createDated(filepath.Dir(t.path), bareName(t.path), filepath.Ext(t.path), from)
+		return createDated(filepath.Dir(t.path), bareName(t.path), filepath.Ext(t.path), from, st.Live)
 	case t.overwrite || special:
 		flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	}

@@ -20,6 +20,7 @@ type failure = ffmpeg.Failure
 const (
 	errTimedOut   failure = "timed out"
 	errNoKeyFrame failure = "its video has no key frame that can be decoded"
+	errStill      failure = "the URL gives a still picture, not video: use the camera's RTSP or MJPEG address"
 	errRedirects  failure = "the server redirects too many times"
 )
 

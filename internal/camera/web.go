@@ -39,9 +39,12 @@ func (c *connection) openWeb(u *url.URL) (source, error) {
 	var content io.Reader = body
 	format := ""
 	c.pacer = livePacer()
+	kind := strings.ToLower(response.Header.Get("Content-Type"))
 	switch start, _ := body.Peek(len(byteOrderMark + playlistMark)); {
-	case strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "multipart/"):
+	case strings.HasPrefix(kind, "multipart/"):
 		format = "mpjpeg"
+	case strings.HasPrefix(kind, "image/") && kind != "image/gif" && response.ContentLength > 0: // some cameras send endless JPEGs so
+		return nil, errStill
 	case bytes.Contains(start, []byte(playlistMark)):
 		return c.openHLS(w, response.Request.URL, body)
 	case response.ContentLength > 0 && response.Header.Get("Accept-Ranges") == "bytes":

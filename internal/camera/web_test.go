@@ -240,3 +240,9 @@ func TestWebErrorsNameTheirCause(t *testing.T) {
 		run(t, why, func(t *testing.T) { watch(t, camera.Spec{URL: serve(t, nil, handler) + "/" + marker}).refused(why) })
 	}
 }
+
+func TestAStillPictureIsCalledThat(t *testing.T) {
+	t.Parallel()
+	path := encoded(t, "picture.jpg", "-frames:v 1")
+	watch(t, camera.Spec{URL: serve(t, nil, func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, path) })}).fails("a still picture")
+}

@@ -15,6 +15,9 @@ var (
 	urls   = regexp.MustCompile(`(?i)\b(rtsps?|rtmps?|https?):/+(?:[^\s"\\]|\\.)*[^\s"\\:,;)]`)
 	quoted = regexp.MustCompile(`(did you mean )?"(?:[^"\\]|\\.)*"`)
 	word   = regexp.MustCompile(`^[a-z_]{1,24}$`)
+	// Words and numbers, as classes and rates are. Passwords and keys mix letters with digits or signs, or are long.
+	plain      = regexp.MustCompile(`^(?:(?:\pL{1,24}|[\d.]{1,10})(?:[ ,_-]+|$))*$`)
+	credential = regexp.MustCompile(`(?i)pass|secret|token|key|auth|credential`)
 )
 
 // URLs cuts each URL in a text down to its scheme and host.
@@ -41,7 +44,7 @@ func Name(name string) string {
 	return strconv.Quote(name)
 }
 
-// Values hides what a message quotes of some settings: their values, and names that are not ordinary words.
+// Values hides what a message quotes of some settings: values that look like a URL or a credential, and names that are not ordinary words.
 func Values(text string, settings map[string]string) string {
 	text = quoted.ReplaceAllStringFunc(text, func(found string) string {
 		inside, err := strconv.Unquote(found)
@@ -51,15 +54,16 @@ func Values(text string, settings map[string]string) string {
 		if _, isName := settings[inside]; isName {
 			return Name(inside)
 		}
-		for _, value := range settings {
-			if strings.Contains(value, strings.TrimSuffix(inside, "...")) {
+		for name, value := range settings {
+			secret := !plain.MatchString(inside) || credential.MatchString(name) || strings.ContainsAny(value, ":/@=")
+			if secret && strings.Contains(value, strings.TrimSuffix(inside, "...")) {
 				return strconv.Quote(hidden)
 			}
 		}
 		return found
 	})
-	for _, value := range settings {
-		if _, err := strconv.ParseFloat(value, 64); err != nil && len(value) > 3 && !word.MatchString(value) {
+	for name, value := range settings {
+		if _, err := strconv.ParseFloat(value, 64); len(value) > 3 && (credential.MatchString(name) || err != nil && !plain.MatchString(value)) {
 			text = strings.ReplaceAll(text, value, hidden)
 		}
 	}

@@ -35,3 +35,15 @@ func TestValuesKeepsTheHelp(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesShowsOrdinaryWords(t *testing.T) {
+	settings := map[string]string{"classes": "Persn,traffic ligt", "api_key": "sesame", "hook": "http://h/private"}
+	for text, want := range map[string]string{
+		`no class "Persn" or "traffic ligt"`: `no class "Persn" or "traffic ligt"`,
+		`not "sesame", nor "private"`:        `not "…", nor "…"`,
+	} {
+		if got := redact.Values(text, settings); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -40,7 +40,7 @@ func (s *Service) Put(ctx context.Context, name string, wanted state.Camera) (so
 	}
 	_, waiting := r.leaving[name]
 	s.mu.Unlock()
-	return s.describe(name, e, waiting), added, nil
+	return s.describe(name, e, waiting, s.dropped()[name]), added, nil
 }
 
 func (s *Service) put(ctx context.Context, name string, wanted state.Camera) (e entry, added bool, done <-chan struct{}, err error) {
@@ -75,7 +75,7 @@ func (s *Service) put(ctx context.Context, name string, wanted state.Camera) (e 
 	return e, !known, s.restart(name, old.camera), nil
 }
 
-// Delete removes a camera, and finishes its outputs.
+// Delete removes a camera, and finishes its outputs. Of a name that the graph lists, only the stored camera that it hides goes.
 func (s *Service) Delete(ctx context.Context, name string) error {
 	done, err := s.delete(context.WithoutCancel(ctx), name)
 	await(ctx, done)
@@ -99,6 +99,10 @@ func (s *Service) delete(ctx context.Context, name string) (done <-chan struct{}
 		return nil, s.notStored(name, err)
 	}
 	s.publish(func() { delete(s.cameras, name) })
+	if s.current.fixed[name] != nil {
+		s.tell(slog.LevelInfo, "changed", name, "the stored camera of this name is forgotten; the one that the graph lists runs on", "")
+		return nil, nil
+	}
 	s.tell(slog.LevelInfo, "removed", name, "camera removed", "")
 	return s.restart(name, old.camera), nil
 }

@@ -2,9 +2,11 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/frameloom/frameloom/drivers/video"
@@ -81,6 +83,10 @@ func (s *Service) look(before map[*video.Camera]string) map[*video.Camera]string
 
 // failed is told of each error of an item or a stream.
 func (s *Service) failed(err *stream.Error) {
+	if s.config.ReaderLeft != nil && errors.Is(err.Err, syscall.EPIPE) {
+		s.config.ReaderLeft()
+		return
+	}
 	at := place{node: "node " + err.Node}
 	s.mu.Lock()
 	if _, stored := s.cameras[err.Stream]; stored || s.current != nil && s.current.fixed[err.Stream] != nil {

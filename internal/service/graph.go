@@ -84,40 +84,17 @@ func listed(name string) error {
 	return refuse(ErrConflict, "the graph itself lists the camera %q; change it there, and reload", name)
 }
 
-// Reload replaces the graph with what Config.Load now gives. Cameras and models that both use stay open.
-// If the new graph is wrong, fails to open or refuses a running camera, the old one carries on.
-func (s *Service) Reload(ctx context.Context) error {
-	s.mu.Lock()
-	started := s.current != nil
-	s.mu.Unlock()
-	if !started {
-		return errOpening
-	}
-	old, err := s.replace()
-	if errors.Is(err, ErrUnavailable) {
-		return err
-	} else if err != nil {
-		err = refuse(flowunit.ErrInvalid, "%s", redact.URLs(err.Error()))
-		s.tell(slog.LevelError, "error", "", "the graph was not reloaded", err.Error())
-		return err
-	}
-	if old != nil {
-		await(ctx, old.graph.Done())
-	}
-	s.tell(slog.LevelInfo, "reloaded", "", "the graph was reloaded", "")
-	return nil
-}
-
-// replace opens a graph and makes it the current one. It returns the one before, which is closing.
-func (s *Service) replace() (old *running, err error) {
-	s.reloading.Lock()
-	defer s.reloading.Unlock()
-	next, err := s.open()
+// replace opens a graph and makes it the current one. It returns the one before, which is closing. It needs reloading.
+func (s *Service) replace(ctx context.Context) (old *running, err error) {
+	next, err := s.open(ctx)
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	if s.stopping.Err() != nil {
+	switch {
+	case s.stopping.Err() != nil:
 		err = s.available()
-	} else if err == nil {
+	case ctx.Err() != nil:
+		err = errGivenUp
+	case err == nil:
 		err = s.fits(next)
 	}
 	if err != nil {
@@ -140,7 +117,7 @@ func (s *Service) replace() (old *running, err error) {
 	return old, nil
 }
 
-func (s *Service) open() (*running, error) {
+func (s *Service) open(ctx context.Context) (*running, error) {
 	if err := s.stopping.Err(); err != nil {
 		return nil, err
 	}
@@ -156,6 +133,7 @@ func (s *Service) open() (*running, error) {
 	// Only the opening may be cancelled: a graph that is open is drained.
 	life, cancel := context.WithCancel(context.Background())
 	defer context.AfterFunc(s.stopping, cancel)()
+	defer context.AfterFunc(ctx, cancel)()
 	if r.graph, err = s.engine.Start(life, plan, s.failed); err != nil {
 		return nil, err
 	}

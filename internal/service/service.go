@@ -16,8 +16,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/state"
 	"github.com/frameloom/frameloom/internal/wall"
@@ -62,6 +60,8 @@ type Config struct {
 	MaxCameras  int
 	Wall        *wall.Wall
 	Log         *slog.Logger
+	// ReaderLeft, if it is set, is called in place of reporting that an output is a pipe which nobody reads.
+	ReaderLeft func()
 }
 
 // Service is an engine, its graph, the cameras and their store. Its methods are safe for concurrent use.
@@ -109,12 +109,11 @@ func (s *Service) Start() error {
 			s.cameras[name] = entry{stored: camera, since: time.Now()}
 		}
 	})
-	_, err = s.replace()
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	_, err = s.replace(context.Background())
 	return err
 }
-
-// Metrics returns those of the engine.
-func (s *Service) Metrics() prometheus.Gatherer { return s.engine.Metrics() }
 
 // Ready says why the service cannot do its work. Cameras that are down are no such reason.
 func (s *Service) Ready() error {

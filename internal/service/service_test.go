@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 
 // What the sinks of the running test have seen, and what their Open does first.
 var (
+	slow    atomic.Bool
 	frames  sync.Map // of *atomic.Int64, by camera
 	loads   atomic.Int64
 	opening atomic.Pointer[func(*flowunit.Node) error]
@@ -49,7 +50,9 @@ type model struct{}
 
 func (model) Close() error { return nil }
 
-type sink struct{ In flowunit.In[*media.Frame] }
+type sink struct {
+	In flowunit.In[*media.Frame] `live:"drop,1"`
+}
 
 func (*sink) Open(node *flowunit.Node) error {
 	if first := opening.Load(); first != nil {
@@ -61,6 +64,9 @@ func (*sink) Open(node *flowunit.Node) error {
 
 func (*sink) Process(item flowunit.Item) error {
 	framesOf(item.Source().Name).Add(1)
+	if slow.Load() {
+		time.Sleep(300 * time.Millisecond)
+	}
 	return nil
 }
 
@@ -76,6 +82,7 @@ type rig struct {
 	*service.Service
 	*testing.T
 	clip string
+	log  fixture.Log
 	stop func() error
 }
 
@@ -93,7 +100,8 @@ func start(t *testing.T) *rig {
 			}
 			return g.Check(nil)
 		},
-		Engine: scheduler.Options{Workers: 2, Log: quiet}, Data: t.TempDir(), Files: filepath.Dir(r.clip), MaxCameras: 8, Wall: wall.New(), Log: quiet,
+		Engine: scheduler.Options{Workers: 2, Log: quiet}, Data: t.TempDir(), Files: filepath.Dir(r.clip), MaxCameras: 8, Wall: wall.New(),
+		Log: slog.New(slog.NewTextHandler(&r.log, nil)),
 	})
 	r.must(err)
 	r.stop = sync.OnceValue(func() error { return r.Close(5 * time.Second) })
@@ -206,7 +214,7 @@ func TestChangesAndReloadsAtOnceEndInOneState(t *testing.T) {
 				default:
 					err = r.put(name, urls[rand.N(2)], fmt.Sprint(10+rand.N(2)))
 				}
-				if err != nil && !errors.Is(err, service.ErrNotFound) {
+				if err != nil && !errors.Is(err, service.ErrNotFound) && !errors.Is(err, service.ErrConflict) {
 					t.Error(err)
 				}
 			}

@@ -17,6 +17,8 @@ type Source struct {
 	Params  map[string]string `json:"params"`
 	// Fixed marks one that the graph lists, and so cannot be changed or removed.
 	Fixed bool `json:"fixed"`
+	// Hides is the address of a stored camera that cannot run, since this fixed one has its name.
+	Hides string `json:"hides,omitempty"`
 	// State is connecting, up or down.
 	State      string    `json:"state"`
 	Error      string    `json:"error"`
@@ -50,12 +52,16 @@ func (s *Service) Sources() ([]Source, []Param, error) {
 	s.mu.Unlock()
 
 	sources, params := []Source{}, []Param{}
+	hidden, dropped := map[string]string{}, s.dropped()
 	for name, fixed := range r.fixed {
+		if e, stored := cameras[name]; stored {
+			hidden[name] = camera.Spec{URL: e.stored.URL}.Address()
+		}
 		cameras[name] = entry{camera: fixed}
 	}
 	for _, name := range slices.Sorted(maps.Keys(cameras)) {
-		source := s.describe(name, cameras[name], leaving[name] != nil)
-		source.Fixed = r.fixed[name] != nil
+		source := s.describe(name, cameras[name], leaving[name] != nil, dropped[name])
+		source.Fixed, source.Hides = r.fixed[name] != nil, hidden[name]
 		sources = append(sources, source)
 	}
 	for _, param := range r.plan.PerSourceParams() {
@@ -68,7 +74,7 @@ func (s *Service) Sources() ([]Source, []Param, error) {
 	return sources, params, nil
 }
 
-func (s *Service) describe(name string, e entry, waiting bool) Source {
+func (s *Service) describe(name string, e entry, waiting bool, dropped int64) Source {
 	source := Source{Name: name, Params: map[string]string{}, Rate: s.config.Wall.Rate(name)}
 	for param, value := range e.stored.Params {
 		source.Params[param] = redact.URLs(value)
@@ -83,7 +89,7 @@ func (s *Service) describe(name string, e entry, waiting bool) Source {
 	status := e.camera.Status()
 	source.Address, source.State, source.Error, source.Since = e.camera.Spec().Address(), status.State, status.Error, status.Since
 	source.Codec, source.Width, source.Height = status.Codec, status.Width, status.Height
-	source.Frames, source.Dropped, source.Reconnects = status.Frames, status.Dropped, status.Reconnects
+	source.Frames, source.Dropped, source.Reconnects = status.Frames, dropped, status.Reconnects
 	if waiting && time.Since(e.since) >= patience {
 		source.State, source.Error, source.Since = "down", "its earlier stream has not ended, since a node is held up", e.since
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -131,7 +132,12 @@ func (l *serverLog) Noticef(format string, v ...any) {
 	l.to.Debug("NATS: " + fmt.Sprintf(format, v...))
 }
 func (l *serverLog) Warnf(format string, v ...any) {
-	l.complain(slog.LevelWarn, fmt.Sprintf(format, v...))
+	text, level := fmt.Sprintf(format, v...), slog.LevelWarn
+	// After a kill the index is out of date, and is made anew from the messages. If that fails, an error follows.
+	if strings.Contains(text, "will rebuild") || strings.Contains(text, "Recovering stream state from index errored") {
+		level = slog.LevelDebug
+	}
+	l.complain(level, text)
 }
 func (l *serverLog) Errorf(format string, v ...any) {
 	l.complain(slog.LevelError, fmt.Sprintf(format, v...))

@@ -34,6 +34,9 @@ func claim(path string) (*folder, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, patherr.Cause(err)
 	}
+	if err := checkOurs(path); err != nil {
+		return nil, err
+	}
 	f := &folder{path, flock.New(filepath.Join(path, lockName), flock.SetPermissions(0o600))}
 	if locked, err := f.lock.TryLock(); err != nil {
 		return nil, patherr.Cause(err)
@@ -46,11 +49,30 @@ func claim(path string) (*folder, error) {
 	return f, nil
 }
 
-// makePrivate leaves the modes of others' files in the folder alone: its own mode shields them.
-func (f *folder) makePrivate() error {
-	if info, err := os.Stat(f.path); err == nil && info.Mode()&fs.ModeSticky != 0 {
+// checkOurs refuses a folder that has another use, since making it private would shut others out.
+func checkOurs(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeSticky != 0 {
 		return errors.New("all users share it; give a folder inside it")
 	}
+	entries, err := os.ReadDir(path)
+	ours, foreign := 0, false
+	for _, entry := range entries {
+		switch entry.Name() {
+		case lockName, serverFolder:
+			ours++
+		case reserveName, "lost+found":
+		default:
+			foreign = true
+		}
+	}
+	if foreign && ours < 2 {
+		return errors.New("it holds other files, and would be made private; give a new or empty folder")
+	}
+	return patherr.Cause(err)
+}
+
+// makePrivate leaves the modes of others' files in the folder alone: its own mode shields them.
+func (f *folder) makePrivate() error {
 	err := os.Chmod(f.path, 0o700)
 	for _, name := range []string{lockName, reserveName, serverFolder} {
 		err = errors.Join(err, filepath.Walk(filepath.Join(f.path, name), func(path string, info fs.FileInfo, err error) error {

@@ -153,6 +153,12 @@ func TestAFolderThatCannotBeOursIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(dir+"/file", nil, 0o600))
 	refused(t, dir+"/file", "not a directory")
+	must(t, os.Chmod(dir, 0o755))
+	refused(t, dir, "it holds other files")
+	entries, _ := os.ReadDir(dir)
+	if info, err := os.Stat(dir); err != nil || info.Mode().Perm() != 0o755 || len(entries) != 1 {
+		t.Errorf("the folder was changed: %v, %v, %v", info, entries, err)
+	}
 	must(t, os.Chmod(dir, 0o777|fs.ModeSticky))
 	refused(t, dir, "all users share it")
 }

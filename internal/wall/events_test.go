@@ -57,32 +57,6 @@ func TestEventsAreRecentThenNewAndResume(t *testing.T) {
 	}
 }
 
-func TestRepeatedErrorsAreSummed(t *testing.T) {
-	w := New()
-	defer w.Close()
-	w.journal.lull = 50 * time.Millisecond
-	for i := range 1000 {
-		w.Publish(Event{Kind: "error", Source: "door", Message: fmt.Sprintf("frame %d is damaged", i)})
-	}
-	w.Publish(Event{Kind: "error", Source: "door", Message: "the disk is full"})
-	for i := range 1000 {
-		w.Publish(Event{Kind: "error", Source: fmt.Sprint("camera", i), Message: "no"})
-	}
-	eventually(t, "the repeats are forgotten", func() bool {
-		w.journal.mu.Lock()
-		defer w.journal.mu.Unlock()
-		return len(w.journal.repeats) == 0
-	})
-	records, _ := w.journal.since(0)
-	total := 0
-	for _, r := range records {
-		total += max(1, r.Count)
-	}
-	if total != 2001 || len(records) > mostRepeats+10 || !strings.Contains(fmt.Sprint(records), "the disk is full") {
-		t.Errorf("%d events stand for %d errors", len(records), total)
-	}
-}
-
 func TestResultsOfOneSource(t *testing.T) {
 	r := newRig(t, &finder{}, "a", "b")
 	r.Publish(Event{Kind: "up", Source: "a"})

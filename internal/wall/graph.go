@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/frameloom/frameloom/graphs"
@@ -13,14 +14,16 @@ import (
 const (
 	// figureSpan is the least time that a node's figures are measured over, once the graph is that old.
 	figureSpan = 3 * time.Second
-	// leastLoad is the cores that a graph must use for any node to be called its bottleneck.
-	leastLoad = 0.05
+	// leastLoad is the cores that a graph must use for any node to be called its busiest,
+	// and nearlyFull the share of the workers at which that is a bottleneck.
+	leastLoad, nearlyFull = 0.05, 0.8
 	// room holds the place of a line of figures, which the page writes.
 	room = "....................."
 )
 
 // gauge measures the current graph, only when it is asked. The zero value has none.
 type gauge struct {
+	workers      atomic.Int64
 	mu           sync.Mutex
 	graph        *scheduler.Graph
 	id           string
@@ -49,7 +52,9 @@ type nodeFigures struct {
 	Cores   float64 `json:"cores"`
 	Queued  int     `json:"queued"`
 	// Waits says that most of its time is not the CPU's.
-	Waits      bool `json:"waits"`
+	Waits bool `json:"waits"`
+	// Busiest marks the node that computes most. It is a Bottleneck too if the workers are nearly full, or its queue stays.
+	Busiest    bool `json:"busiest"`
 	Bottleneck bool `json:"bottleneck"`
 }
 
@@ -85,14 +90,14 @@ func (g *gauge) read(at time.Time) (graphFigures, func() string) {
 	if at.Sub(g.newer.at) >= figureSpan {
 		g.older, g.newer = g.newer, now
 	}
-	figures := graphFigures{ID: g.id, Nodes: now.since(g.older)}
+	figures := graphFigures{ID: g.id, Nodes: now.since(g.older, int(g.workers.Load()))}
 	if at.Sub(g.older.at) > 4*figureSpan { // nobody was looking, and the next answer should be about now
 		g.older = now
 	}
 	return figures, g.svg
 }
 
-func (s sample) since(before sample) []nodeFigures {
+func (s sample) since(before sample, workers int) []nodeFigures {
 	span := max(s.at.Sub(before.at), time.Millisecond).Seconds()
 	nodes, busiest, load := make([]nodeFigures, len(s.nodes)), -1, 0.0
 	for i, node := range s.nodes {
@@ -108,7 +113,8 @@ func (s sample) since(before sample) []nodeFigures {
 		}
 	}
 	if load >= leastLoad {
-		nodes[busiest].Bottleneck = true
+		nodes[busiest].Busiest = true
+		nodes[busiest].Bottleneck = workers > 0 && load >= nearlyFull*float64(workers) || min(nodes[busiest].Queued, before.nodes[busiest].Queued) > 0
 	}
 	return nodes
 }

@@ -76,7 +76,7 @@ func TestTheGraphIsDrawnOnceAndMeasured(t *testing.T) {
 		t.Errorf("the wall's own nodes are shown: %+v", idle)
 	}
 	must(t, r.graph.AddStream("camera", &stream.Stream{Name: "a", Live: true}))
-	eventually(t, "find is the bottleneck", func() bool { return read(idle.ID).Nodes[1].Bottleneck })
+	eventually(t, "find is the busiest", func() bool { return read(idle.ID).Nodes[1].Busiest })
 	if busy := read(idle.ID); busy.SVG != "" || busy.Nodes[1].Name != "find" || busy.Nodes[1].Seconds < 0.01 || busy.Nodes[1].Device != "cpu" {
 		t.Errorf("got %+v", busy)
 	}
@@ -84,10 +84,18 @@ func TestTheGraphIsDrawnOnceAndMeasured(t *testing.T) {
 
 func TestANodeThatWaitsIsNoBottleneck(t *testing.T) {
 	before := sample{time.Now(), make([]scheduler.NodeStats, 3)}
-	nodes := sample{before.at.Add(2 * time.Second), []scheduler.NodeStats{
+	now := sample{before.at.Add(2 * time.Second), []scheduler.NodeStats{
 		{Items: 50, Busy: 2 * time.Second, Waits: true}, {Items: 50, Busy: time.Second / 2}, {Items: 10, Busy: time.Second, Queued: 3},
-	}}.since(before)
-	if want := (nodeFigures{Rate: 5, Seconds: 0.1, Cores: 0.5, Queued: 3, Bottleneck: true}); nodes[0].Bottleneck || nodes[1].Bottleneck || nodes[2] != want {
+	}}
+	if nodes := now.since(before, 4); !nodes[2].Busiest || nodes[2].Bottleneck {
+		t.Errorf("with workers to spare and a passing queue, got %+v", nodes)
+	}
+	if nodes := (sample{before.at.Add(time.Second / 2), now.nodes}).since(before, 3); !nodes[2].Bottleneck {
+		t.Errorf("with the workers full, got %+v", nodes)
+	}
+	before.nodes[2].Queued = 1
+	nodes := now.since(before, 4)
+	if want := (nodeFigures{Rate: 5, Seconds: 0.1, Cores: 0.5, Queued: 3, Busiest: true, Bottleneck: true}); nodes[0].Bottleneck || nodes[1].Bottleneck || nodes[2] != want {
 		t.Errorf("got %+v", nodes)
 	}
 }

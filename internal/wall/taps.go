@@ -17,6 +17,11 @@ type counter struct {
 	wall *Wall
 }
 
+func (u *counter) Open(node *flowunit.Node) error {
+	u.wall.gauge.workers.Store(int64(node.Workers))
+	return nil
+}
+
 func (u *counter) Process(item flowunit.Item) error {
 	if source := item.Source(); source.Live {
 		u.wall.feeds.count(source.Name, time.Now())

@@ -133,7 +133,7 @@ func TestRealFootageInLightAndDarkAndOnAPhone(t *testing.T) {
 	s.put("Yard", "rtsp://"+freeAddress(t)+"/stream")
 	p := openTab(t, origin)
 	p.holds(`$$(".tile[data-frame]").length === 5 && tile("Campus").textContent.includes("person ×") && tile("Motorway").textContent.includes("car ×")`)
-	p.holds(`$("#bottleneck").textContent === "Bottleneck: " + $("#drawing .bottleneck").dataset.step`)
+	p.holds(`$("#bottleneck").textContent.startsWith($("#drawing .bottleneck") ? "Bottleneck: " : "Busiest: ")`)
 	for scheme, card := range map[string]string{"light": "rgb(255, 255, 255)", "dark": "rgb(22, 26, 35)"} {
 		p.scheme(scheme)
 		p.do(chromedp.EmulateViewport(1440, 900))

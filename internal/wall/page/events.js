@@ -29,12 +29,11 @@ export function followEvents(signal) {
   });
 }
 
-function add({ id, time, kind, source, message, count }) {
+function add({ id, time, kind, source, message }) {
   lastId = String(id);
   const headline = source
     ? element("p", "", element("bdi", "", source), ` ${phrases[kind] ?? kind}`)
     : element("p", "", headlines[kind] ?? kind);
-  if (count) headline.append(` (${count.toLocaleString()} times)`);
   const stamp = element("time", "", clock(new Date(time)));
   stamp.dateTime = time;
   const item = element("li", "", headline, stamp);

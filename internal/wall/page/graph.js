@@ -25,9 +25,9 @@ export async function refreshGraph(signal) {
     write(flow, `${node.device} · ${figure(node.rate)}/s · queue ${node.queued}`);
     write(time, node.rate ? `${duration(node.seconds)} · ${node.waits ? "waits" : load(node)}` : "idle");
   }
-  const worst = nodes.find((node) => node.bottleneck);
-  byId("bottleneck").classList.toggle("marked", Boolean(worst));
-  write(byId("bottleneck"), worst ? `Bottleneck: ${worst.name}` : "Little load");
+  const worst = nodes.find((node) => node.busiest);
+  byId("bottleneck").classList.toggle("marked", Boolean(worst?.bottleneck));
+  write(byId("bottleneck"), worst ? `${worst.bottleneck ? "Bottleneck" : "Busiest"}: ${worst.name}` : "Little load");
   byId("nodes").replaceChildren(...nodes.map(row));
 }
 

@@ -31,6 +31,7 @@ function describe(view, { source, health, found }) {
 function facts({ source, health }) {
   return [
     ["Address", source.address],
+    ...(source.hides ? [["Hides a stored camera", source.hides]] : []),
     ["Video", source.width ? `${source.codec} ${source.width}×${source.height}` : "not known"],
     [`${healthWords[health === "stale" ? "up" : health]} since`, clock(new Date(source.since))],
     ["Frames", source.frames.toLocaleString()],

@@ -1,0 +1,70 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/redact"
+)
+
+const notReloaded = "the graph was not reloaded"
+
+var (
+	errReloading = refuse(ErrConflict, "an earlier reload is still opening its graph; if it never ends, restart the service")
+	errGivenUp   = refuse(ErrUnavailable, "the reload was given up while its graph was opening")
+)
+
+// Reload replaces the graph with what Config.Load now gives. Cameras and models that both use stay open.
+// If the new graph is wrong, fails to open, refuses a running camera or is not open when ctx ends, the old one carries on.
+// While one reload is opening, another is refused.
+func (s *Service) Reload(ctx context.Context) error {
+	s.mu.Lock()
+	started, unavailable := s.current != nil, s.available()
+	s.mu.Unlock()
+	if !started || s.stopping.Err() != nil {
+		return unavailable
+	}
+	if !s.reloading.TryLock() {
+		s.tell(slog.LevelError, "error", "", notReloaded, errReloading.Error())
+		return errReloading
+	}
+	var old *running
+	done := make(chan error, 1)
+	go func() { // a node's Open may ignore its context
+		var err error
+		old, err = s.reload(ctx)
+		s.reloading.Unlock()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if old != nil {
+			await(ctx, old.graph.Done())
+		}
+		return err
+	case <-ctx.Done():
+		return errGivenUp
+	}
+}
+
+// reload is replace, with its outcome told.
+func (s *Service) reload(ctx context.Context) (*running, error) {
+	defer time.AfterFunc(Hung, func() {
+		s.tell(slog.LevelWarn, "error", "", fmt.Sprintf("a reload has been opening its graph for %s; the old one carries on", Hung), "")
+	}).Stop()
+	old, err := s.replace(ctx)
+	switch {
+	case err == nil:
+		s.tell(slog.LevelInfo, "reloaded", "", "the graph was reloaded", "")
+	case errors.Is(err, errGivenUp):
+		s.tell(slog.LevelError, "error", "", notReloaded, err.Error())
+	case !errors.Is(err, ErrUnavailable):
+		err = refuse(flowunit.ErrInvalid, "%s", redact.URLs(err.Error()))
+		s.tell(slog.LevelError, "error", "", notReloaded, err.Error())
+	}
+	return old, err
+}
