@@ -20,7 +20,7 @@ export PATH            := $(NATIVE)/bin:$(PATH)
 
 PURE_GO := . ./device ./device/cpu ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
 
-.PHONY: build demo test test-gpu lint bench bench-hops bench-cameras soak accuracy env prerequisites clean
+.PHONY: build demo test test-gpu lint gpu-runtime bench bench-hops bench-cameras soak accuracy env prerequisites clean
 
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
@@ -57,6 +57,9 @@ bench-cameras: build $(PEERS)/.done $(TOOLS)/.done
 
 soak: build $(PEERS)/.done $(TOOLS)/.done
 	PATH="$$PATH:$(TOOLS)/bin" $(PEERS)/bin/python benchmarks/soak.py $(ARGS)
+
+gpu-runtime: $(LIBS)/.done
+	@scripts/gpu-runtime.sh $(LIBS) $(NATIVE)/gpu $(ARGS)
 
 bench-hops: $(HOPS)/.done
 	go build -o bin/hops ./benchmarks/hops

@@ -64,7 +64,7 @@ func addDetectFlags(flags *pflag.FlagSet, fps float64) {
 	flags.StringSlice("classes", nil, "report only these `names`, as in person,car")
 	flags.Float64("fps", fps, "analyse this many frames for each second of video; 0 is all")
 	flags.StringSlice("device", []string{graphs.Auto}, "where to run, as frameloom devices `names` it; each step takes the first of a list that it can")
-	flags.String("engine", "auto", "auto, onnxruntime or openvino")
+	flags.String("engine", "auto", "auto, onnxruntime, openvino or tensorrt")
 	flags.Bool("exact", false, "take no shortcuts: the model's own shape, 32-bit, ONNX Runtime")
 	flags.Bool("print-graph", false, "print the graph that this command would run, to edit and keep")
 }

@@ -40,8 +40,8 @@ type Device interface {
 
 // Budgeted is a device with a bound on its memory, as a [Pool] gives it.
 type Budgeted interface {
-	// Crowded reports whether nodes that would bring more data there should wait.
-	Crowded() bool
+	// Room is the bytes that nodes may still bring there before they should wait.
+	Room() int64
 }
 
 // Event says when work that a device does in the background has finished.

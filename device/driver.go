@@ -23,6 +23,8 @@ type Found struct {
 	Memory int64
 	// Emulated marks a device that is only the CPU under another name, which auto does not pick.
 	Emulated bool
+	// CheckKernels, which may be nil, says why it cannot run kernels here, such as for want of a compiler.
+	CheckKernels func() error
 	// Open returns the device, which is closed with its engine if it is an [io.Closer]. It is nil for an
 	// accelerator that a library drives from the host's memory: units placed there get the name and the CPU.
 	Open func(Settings) (Device, error)
@@ -70,4 +72,13 @@ func Find(kind Kind) ([]Found, error) {
 		err = fmt.Errorf("the %s driver finds none", kind)
 	}
 	return found, err
+}
+
+// CheckKernels says why the device of a name cannot run kernels, if its driver knows of a reason.
+func CheckKernels(name string) error {
+	all, _ := Find(KindOf(name))
+	if i := slices.IndexFunc(all, func(found Found) bool { return found.Name == name }); i >= 0 && all[i].CheckKernels != nil {
+		return all[i].CheckKernels()
+	}
+	return nil
 }

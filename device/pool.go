@@ -3,6 +3,7 @@ package device
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 	"sync"
 )
@@ -27,8 +28,13 @@ type Pool struct {
 // ErrFull is in the error of an allocation that would pass a device's budget.
 var ErrFull = errors.New("the device's memory is full")
 
-// Crowded implements [Budgeted]: half of the budget is in use.
-func (p *Pool) Crowded() bool { return p.Budget > 0 && p.InUse() >= p.Budget/2 }
+// Room implements [Budgeted]: new data may fill half of the budget, and the rest is for working on it.
+func (p *Pool) Room() int64 {
+	if p.Budget == 0 {
+		return math.MaxInt64
+	}
+	return p.Budget/2 - p.InUse()
+}
 
 // Drain destroys the blocks that are not in use.
 func (p *Pool) Drain() {

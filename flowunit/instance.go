@@ -107,8 +107,16 @@ func (in *Instance) Open(node *Node) error {
 
 // CheckDevice lets a unit refuse a device.
 func (in *Instance) CheckDevice(name string) error {
-	if checker, ok := in.Unit.(DeviceChecker); ok && name != string(device.CPU) {
-		return checker.CheckDevice(name)
+	if name == string(device.CPU) {
+		return nil
+	}
+	if checker, ok := in.Unit.(DeviceChecker); ok {
+		if err := checker.CheckDevice(name); err != nil {
+			return err
+		}
+	}
+	if in.Launches {
+		return device.CheckKernels(name)
 	}
 	return nil
 }

@@ -67,6 +67,8 @@ type Spec struct {
 	// Gains are those of them that it is so much faster on that auto moves data there for it, the best first.
 	// On the others it runs when a graph says so, or when its input already lies there.
 	Gains []device.Kind
+	// Launches says that off the CPU it runs kernels, and so needs a device that can compile them.
+	Launches bool
 	// Concurrent declares that calls may overlap: for different streams or, in a map, for any.
 	Concurrent bool
 	// SeesErrors has the unit called for failed items too; see [Item.Err].

@@ -11,11 +11,11 @@ import (
 // call is one batch on its way through a unit.
 type call struct {
 	flowunit.Call
-	entry *entry
-	parts []*part
-	items int
-	ready time.Duration
-	took  time.Duration
+	entry       *entry
+	parts       []*part
+	items, most int
+	ready       time.Duration
+	took        time.Duration
 }
 
 // part is one lane's share of a call. Calls may finish in any order; a lane's parts leave in order.
@@ -30,7 +30,7 @@ func (c *call) add(l *lane, now time.Duration) {
 	e, f := c.entry, l.flow
 	p := reuse(&e.engine.parts)
 	p.lane, p.State, p.Cut, p.Cancelled, p.Stopping, p.began = l, &l.state, l.cut, f.cancelled, f.stopping, now
-	switch most := e.most(l, c.items); {
+	switch most := e.most(l, c); {
 	case l.in == nil:
 		c.items += f.prompt(&p.Tuples, most)
 	case l.due.Len() > 0:
@@ -46,6 +46,9 @@ func (c *call) add(l *lane, now time.Duration) {
 		c.ready, c.Place = l.since, f.place
 	}
 	l.desperate = false
+	for i := 0; e.entrances != nil && i < len(p.Tuples); i++ {
+		e.largestIn = max(e.largestIn, sizeOf(p.Tuples[i].Buffers...))
+	}
 	l.parts.Push(p) // the lane's turn in flow.active passes to the part, until finish
 	c.parts, c.Works = append(c.parts, p), append(c.Works, &p.Work)
 }
@@ -93,6 +96,9 @@ func (c *call) finish(now time.Duration) {
 	for _, p := range c.parts {
 		l := p.lane
 		p.done = true
+		for i := 0; l.entry.entrances != nil && i < len(p.Out); i++ {
+			l.entry.largestOut = max(l.entry.largestOut, sizeOf(p.Out[i].Buffer))
+		}
 		l.flush(now)
 		l.enqueue(now)
 		l.flow.progress(now)

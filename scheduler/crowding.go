@@ -1,11 +1,13 @@
 package scheduler
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/scheduler/event"
+	"github.com/frameloom/frameloom/stream"
 )
 
 // An entry point that brings new data to a device waits while that is crowded. The nodes
@@ -25,14 +27,7 @@ type crowd struct {
 
 // crowdedOut reports whether the lane must wait for memory, and if so has it woken later.
 func (l *lane) crowdedOut() bool {
-	entrances := l.entry.entrances
-	if entrances == nil || l.flow.stopped != nil || l.desperate {
-		return false
-	}
-	if !slices.ContainsFunc(entrances, func(devices []device.Device) bool {
-		budgeted, ok := devices[l.flow.place%len(devices)].(device.Budgeted)
-		return ok && budgeted.Crowded()
-	}) {
+	if l.entry.entrances == nil || l.flow.stopped != nil || l.desperate || l.room() > 0 {
 		return false
 	}
 	if engine := l.entry.engine; !l.crowded {
@@ -89,4 +84,43 @@ func (g *Graph) leastUsedPlace() int {
 		}
 	}
 	return slices.Index(streams, slices.Min(streams))
+}
+
+// room is the least on the devices that the lane brings data to.
+func (l *lane) room() int64 {
+	room := int64(math.MaxInt64)
+	for _, devices := range l.entry.entrances {
+		if budgeted, ok := devices[l.flow.place%len(devices)].(device.Budgeted); ok {
+			room = min(room, budgeted.Room())
+		}
+	}
+	return room
+}
+
+// fitting is how many items a call may take, going by the largest so far, so that calls in flight together find room.
+func (l *lane) fitting(most int) int {
+	e := l.entry
+	if e.entrances == nil {
+		return most
+	}
+	room := l.room()
+	if room == math.MaxInt64 {
+		return most
+	}
+	if e.stats.Items == 0 { // nothing is known of them yet
+		return 1
+	}
+	return int(min(int64(most), max(1, room/int64(min(e.concurrency, mostWaiting))/int64(max(1, e.largestIn+e.largestOut)))))
+}
+
+func sizeOf(buffers ...stream.Buffer) (size int) {
+	for _, buffer := range buffers {
+		if buffer.IsZero() {
+			continue
+		}
+		if payload, ok := buffer.Payload().(device.Payload); ok {
+			size += payload.Size()
+		}
+	}
+	return size
 }

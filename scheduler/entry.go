@@ -41,6 +41,8 @@ type entry struct {
 	inFlight int
 	cost     time.Duration // of an item, in the latest call; 0 before the first
 	stats    NodeStats
+	// At an entrance, the bytes of the largest inputs and result of an item so far.
+	largestIn, largestOut int
 
 	processTime, batchSize *metrics.Histogram
 
@@ -112,11 +114,11 @@ func (e *entry) take(worker int, now time.Duration) *call {
 		e.timer.Stop()
 	}
 	c := reuse(&e.engine.calls)
-	c.entry = e
+	c.entry, c.most = e, e.batch
 	e.inFlight++ // first, because settling a flow can come back here
 	e.node.busy++
 	e.engine.crowd.calls += e.counted()
-	for e.lanes.Len() > 0 && c.items < e.batch && (len(c.parts) == 0 || e.stateless) {
+	for e.lanes.Len() > 0 && c.items < c.most && (len(c.parts) == 0 || e.stateless) {
 		l := e.nextLane(worker, c)
 		if l == nil {
 			break
@@ -160,9 +162,10 @@ const burstTime = 50 * time.Microsecond
 
 // most is how many items a lane may give a call. A quick unit on long edges
 // gets a burst of them, one at a time, so that they share the cost of scheduling.
-func (e *entry) most(l *lane, taken int) int {
+func (e *entry) most(l *lane, c *call) int {
 	if e.burst <= 1 || e.cost == 0 {
-		return e.batch - taken
+		c.most = l.fitting(c.most)
+		return max(1, c.most-c.items)
 	}
 	most := min(e.burst, int(burstTime/e.cost))
 	for _, ed := range l.out {

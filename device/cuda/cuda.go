@@ -29,7 +29,7 @@ func Find() ([]device.Found, error) {
 	for _, gpu := range gpus {
 		name := nameOf(gpu)
 		found = append(found, device.Found{
-			Name: name, Model: gpu.Model, Memory: gpu.Memory,
+			Name: name, Model: gpu.Model, Memory: gpu.Memory, CheckKernels: gpu.CheckCompiler,
 			Open: func(settings device.Settings) (device.Device, error) { return open(name, gpu, settings) },
 		})
 	}

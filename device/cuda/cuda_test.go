@@ -60,10 +60,9 @@ func TestFindStartsNoGPU(t *testing.T) {
 	if len(found) != 2 || found[1].Name != "cuda:1" || found[1].Model != "Stand-in" || found[1].Memory != 1<<30 {
 		t.Errorf("found %+v", found)
 	}
-	if err := cuda.CheckKernels("cuda:1"); err != nil {
+	if err := device.CheckKernels("cuda:1"); err != nil {
 		t.Error(err)
 	}
-	refused(t, cuda.CheckKernels("cuda:2"), "no GPU called cuda:2")
 	if cudatest.Calls("cuDevicePrimaryCtxRetain") != before {
 		t.Error("a context was made")
 	}

@@ -24,17 +24,6 @@ const (
 // MaxBlocks implements [device.Launcher].
 func (*Device) MaxBlocks() int { return maxBlocks }
 
-// CheckKernels returns why the GPU of a name, such as "cuda:0", cannot run kernels, if it cannot. It starts no GPU.
-func CheckKernels(name string) error {
-	gpus, err := cuda.GPUs()
-	for _, gpu := range gpus {
-		if name == nameOf(gpu) {
-			return gpu.CheckCompiler()
-		}
-	}
-	return errors.Join(fmt.Errorf("there is no GPU called %s", name), err)
-}
-
 // Launch implements [device.Launcher]. A kernel that strays outside its blocks breaks
 // the GPU's context: all later work there fails, until the process starts again.
 func (d *Device) Launch(kernel *device.Kernel, size [3]int, args ...any) (device.Event, error) {

@@ -81,8 +81,8 @@ func (d *Device) alloc(pool *device.Pool, size int) (m device.Memory, err error)
 // InUse implements [device.Device]. It does not count pinned memory.
 func (d *Device) InUse() int64 { return d.memory.InUse() }
 
-// Crowded implements [device.Budgeted].
-func (d *Device) Crowded() bool { return d.memory.Crowded() }
+// Room implements [device.Budgeted].
+func (d *Device) Room() int64 { return d.memory.Room() }
 
 // own returns the block behind memory that came from this device, pinned or not, and else nil.
 func (d *Device) own(m device.Memory) *block {

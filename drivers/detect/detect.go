@@ -26,7 +26,7 @@ func init() {
 		Help: "Finds objects with a YOLOX, YOLOv5, YOLOv8/11, end-to-end YOLO or DETR model.",
 	})
 	flowunit.Register[input](flowunit.Spec{
-		Name: "detect_input", Kind: flowunit.Map, Concurrent: true, Devices: []device.Kind{device.CPU, kindCUDA, kindOpenCL},
+		Name: "detect_input", Launches: true, Kind: flowunit.Map, Concurrent: true, Devices: []device.Kind{device.CPU, kindCUDA, kindOpenCL},
 		Help: "The first node of detect: makes the model's input, for the fastest path that the model has earned.",
 	})
 	flowunit.Register[boxes](flowunit.Spec{

@@ -11,7 +11,7 @@ import (
 
 func init() {
 	flowunit.Register[crops](flowunit.Spec{
-		Name: "crops", Kind: flowunit.Expand, Concurrent: true, Devices: withKernels,
+		Name: "crops", Launches: true, Kind: flowunit.Expand, Concurrent: true, Devices: withKernels,
 		Help: "Cuts each object out of its frame, in order, as a sub-stream that attach can collapse. An object with no pixel in the picture gets no crop. " +
 			"On a device, the crops are views of the frame.",
 	})

@@ -119,7 +119,7 @@ func TestAStreamStaysOnOneOfTwoDevices(t *testing.T) {
 func TestAFullDeviceMakesProducersWait(t *testing.T) {
 	const budget, frames = 2 << 20, 100
 	g := videotest.Decoding(0, videotest.Clip(t, "a.mp4", fmt.Sprint("-f lavfi -i testsrc2=s=320x240 -frames:v ", frames)))
-	addTensor(g, "tensor", "opencl:0").Set("batch", 2) // the calls in flight must fit half the budget
+	addTensor(g, "tensor", "opencl:0") // the calls in flight must fit half the budget
 	g.Connect("decode -> tensor")
 	var count, most int64
 	peekAt(g, "tensor", func(_ flowunit.Item, tensors *media.Tensors) {

@@ -17,7 +17,7 @@ var withKernels = []device.Kind{device.CPU, "cuda", "opencl"}
 
 func init() {
 	flowunit.Register[toTensor](flowunit.Spec{
-		Name: "to_tensor", Kind: flowunit.Map, Concurrent: true, Devices: withKernels,
+		Name: "to_tensor", Launches: true, Kind: flowunit.Map, Concurrent: true, Devices: withKernels,
 		Help: "Makes a model's input of a frame in one pass or, on a device, of a batch in one launch. A value is (level x scale - mean) / std, for levels from 0 to 255.",
 	})
 }

@@ -40,5 +40,5 @@ func (u *brighten) Process(item flowunit.Item) error {
 }
 
 func init() {
-	flowunit.Register[brighten](flowunit.Spec{Name: "brighten", Devices: []device.Kind{"cuda", "opencl"}, Concurrent: true})
+	flowunit.Register[brighten](flowunit.Spec{Name: "brighten", Devices: []device.Kind{"cuda", "opencl"}, Launches: true, Concurrent: true})
 }

@@ -151,7 +151,7 @@ func budget(t *testing.T, dev device.Device) {
 		small := Open(t, found, 1<<20)
 		block, err := small.Alloc(768 << 10)
 		must(t, err)
-		if _, err := small.Alloc(512 << 10); !errors.Is(err, device.ErrFull) || !small.(device.Budgeted).Crowded() {
+		if _, err := small.Alloc(512 << 10); !errors.Is(err, device.ErrFull) || small.(device.Budgeted).Room() > 0 {
 			t.Errorf("past the budget, got %v", err)
 		}
 		block.Release()
