@@ -17,7 +17,7 @@ func TestAReloadThatHangsIsToldAndHoldsNoCallerUp(t *testing.T) {
 	released := make(chan struct{})
 	release := sync.OnceFunc(func() { close(released) })
 	defer release()
-	opening.Store(new(func(*flowunit.Node) error { <-released; return nil }))
+	opening.Store(new(func(node *flowunit.Node) error { <-released; return node.Context.Err() }))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	if err := r.Reload(ctx); !errors.Is(err, service.ErrUnavailable) {
