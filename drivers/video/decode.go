@@ -6,6 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/frameloom/frameloom/device"
+	"github.com/frameloom/frameloom/device/cuda"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
 	"github.com/frameloom/frameloom/media"
@@ -14,8 +16,9 @@ import (
 
 func init() {
 	flowunit.Register[decode](flowunit.Spec{
-		Name: "decode", Kind: flowunit.FreeStream, Concurrent: true,
-		Help: "Decodes packets to frames, which stay in the decoder's own memory.",
+		Name: "decode", Kind: flowunit.FreeStream, Concurrent: true, Devices: []device.Kind{device.CPU, cuda.Kind, vaapi},
+		Help: "Decodes packets to frames, which stay in the decoder's own memory. On cuda (NVDEC) they stay on the GPU; on vaapi they come back to the host. " +
+			"What the hardware cannot decode is decoded in software, with a warning.",
 	})
 }
 
@@ -25,12 +28,14 @@ type decode struct {
 
 	FPS float64 `option:"fps" per_stream:"true" min:"0" max:"1000" help:"Frames to pass on for each second of video. 0 passes all."`
 
-	node    *flowunit.Node
-	damaged *prometheus.CounterVec
+	node     *flowunit.Node
+	damaged  *prometheus.CounterVec
+	hardware map[string]hardware // by device
 }
 
 func (d *decode) Open(node *flowunit.Node) (err error) {
 	d.node = node
+	d.openHardware()
 	d.damaged, err = node.Counter("frames_damaged_total", "Frames that could not be decoded, or only with errors concealed.", "source")
 	return err
 }
@@ -59,6 +64,7 @@ type decoding struct {
 	timeline timeline
 	skipper  *skipper   // nil when every packet is decoded
 	live     *liveState // nil for a file
+	warned   bool       // that it is decoded in software
 
 	counter       prometheus.Counter // of damaged frames
 	sent, damaged int
@@ -74,7 +80,7 @@ func (s *decoding) Process(item flowunit.Item) error {
 		return flowunit.Fatal(s.decodeLive(item, packet))
 	}
 	if s.decoder == nil {
-		if err := s.open(packet.Codec); err != nil {
+		if err := s.open(item, packet.Codec); err != nil {
 			return flowunit.Fatal(err)
 		}
 		if s.timeline.fps > 0 && packet.Codec.PacketIsFrame() {
@@ -88,12 +94,12 @@ func (s *decoding) Process(item flowunit.Item) error {
 }
 
 // open makes a decoder, in place of the one that the stream may have.
-func (s *decoding) open(codec *ffmpeg.Codec) (err error) {
+func (s *decoding) open(item flowunit.Item, codec *ffmpeg.Codec) (err error) {
 	if s.decoder != nil {
 		s.decoder.Close()
 	}
 	s.codec, s.timeline.frameTime = codec, codec.FrameTime()
-	s.decoder, err = ffmpeg.NewDecoder(codec, s.threads, s.unit.node.Device)
+	s.decoder, err = s.newDecoder(item, codec)
 	return err
 }
 
@@ -152,7 +158,7 @@ func (s *decoding) put(item flowunit.Item, decoded ffmpeg.Decoded) error {
 	if !s.timeline.pick() || s.live != nil && !s.live.current(item, &s.timeline) {
 		return nil
 	}
-	frame, err := s.decoder.Take()
+	frame, err := s.take(item)
 	if err != nil {
 		return err
 	}

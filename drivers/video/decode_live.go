@@ -51,7 +51,7 @@ func (s *decoding) decodeLive(item flowunit.Item, packet *ffmpeg.Packet) error {
 		t.frames = max(t.frames, l.packet.Number)
 		if l.anchored = l.anchored && !fresh; !fresh {
 			s.decoder.Restart()
-		} else if err := s.open(packet.Codec); err != nil {
+		} else if err := s.open(item, packet.Codec); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,6 @@
 package ffmpeg
 
-// #include "glue.h"
+// #include "hardware.h"
 import "C"
 
 import (
@@ -24,6 +24,7 @@ type Decoder struct {
 	host    device.Device
 	next    *C.AVFrame
 	scaler  Scaler
+	attempt *attempt // nil in software
 }
 
 // Decoded is a frame that the decoder holds until its next call. [Decoder.Take] keeps it.
@@ -44,21 +45,35 @@ func NewDecoder(codec *Codec, threads int, host device.Device) (*Decoder, error)
 	if kind == nil {
 		return nil, fmt.Errorf("there is no decoder for its codec (%s)", codec.name())
 	}
-	d := &Decoder{codec: codec, context: C.avcodec_alloc_context3(kind), host: host, next: C.av_frame_alloc()}
+	d := &Decoder{codec: codec, host: host, next: C.av_frame_alloc()}
+	if err := d.open(kind, threads, nil); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// open starts the decoder, using hardware unless that is nil.
+func (d *Decoder) open(kind *C.AVCodec, threads int, hardware *Hardware) error {
+	d.context = C.avcodec_alloc_context3(kind)
 	err := call(func() C.int {
-		if code := C.avcodec_parameters_to_context(d.context, codec.parameters); code < 0 {
+		if code := C.avcodec_parameters_to_context(d.context, d.codec.parameters); code < 0 {
 			return code
 		}
-		d.context.pkt_timebase, d.context.thread_count, d.context.max_pixels = codec.timeBase, C.int(threads), media.MaxPixels
+		if hardware != nil {
+			if code := C.fl_use_hardware(d.context, hardware.device, d.attempt.choice); code < 0 {
+				return code
+			}
+		}
+		d.context.pkt_timebase, d.context.thread_count, d.context.max_pixels = d.codec.timeBase, C.int(threads), media.MaxPixels
 		// Crop exactly, also where that leaves rows unaligned.
 		d.context.flags |= C.AV_CODEC_FLAG_UNALIGNED
 		return C.avcodec_open2(d.context, kind, nil)
 	}).err()
 	if err != nil {
-		d.Close()
-		return nil, fmt.Errorf("cannot open its decoder: %w", err)
+		return fmt.Errorf("cannot open its decoder: %w", err)
 	}
-	return d, nil
+	return nil
 }
 
 // Send gives the decoder a packet, or nil to have it give up the frames that it holds back.
@@ -73,12 +88,22 @@ func (d *Decoder) Send(p *Packet, wanted bool) error {
 	if id := d.context.codec_id; !wanted && (id == C.AV_CODEC_ID_H264 || id == C.AV_CODEC_ID_HEVC) {
 		d.context.skip_frame = C.AVDISCARD_NONREF
 	}
-	return decodeError(call(func() C.int { return C.avcodec_send_packet(d.context, native) }))
+	sent := call(func() C.int { return C.avcodec_send_packet(d.context, native) })
+	if d.attempt != nil && p != nil && d.mustReopen(sent) {
+		if err := d.reopenInSoftware(); err != nil {
+			return err
+		}
+		return d.Send(p, wanted)
+	}
+	return decodeError(sent)
 }
 
 // Receive returns the next frame, or false if the decoder has none now.
 func (d *Decoder) Receive() (Decoded, bool, error) {
 	got := call(func() C.int { return C.avcodec_receive_frame(d.context, d.next) })
+	if why := d.refusal(); why != nil {
+		d.attempt.report(why)
+	}
 	if got.code < 0 {
 		return Decoded{}, false, decodeError(got)
 	}
@@ -103,8 +128,14 @@ func decodeError(s status) error {
 // Restart makes a drained decoder ready for a key frame.
 func (d *Decoder) Restart() { C.avcodec_flush_buffers(d.context) }
 
-// Take returns the frame last received. Planar video stays in the decoder's memory; the rest is converted.
+// Take returns the frame last received, on the host. Planar video stays in the decoder's memory; the rest is converted.
 func (d *Decoder) Take() (*media.Frame, error) {
+	fetched := d.next.hw_frames_ctx != nil
+	if fetched {
+		if err := d.download(); err != nil {
+			return nil, err
+		}
+	}
 	native := d.next
 	width, height := int(native.width), int(native.height)
 	if err := media.CheckSize(width, height); err != nil {
@@ -123,13 +154,22 @@ func (d *Decoder) Take() (*media.Frame, error) {
 		}
 	} else {
 		var err error
-		if frame, err = d.scaler.toPlanar(d.host, native); err != nil {
+		depth := 8
+		if fetched { // as deep as software would give it
+			depth = format.Depth
+		}
+		if frame, err = d.scaler.toPlanar(d.host, native, depth); err != nil {
 			return nil, err
 		}
 	}
+	d.describe(frame, native)
+	return frame, nil
+}
+
+// describe says how a frame is to be shown.
+func (d *Decoder) describe(frame *media.Frame, native *C.AVFrame) {
 	frame.Orientation = orientationOf(native)
 	frame.PixelAspect = cmp.Or(d.codec.pixelAspect, ratio(native.sample_aspect_ratio))
-	return frame, nil
 }
 
 // orientationOf reads the display matrix, where FFmpeg also puts a picture's EXIF orientation.
@@ -152,6 +192,7 @@ func (d *Decoder) Close() {
 	context, next := d.context, d.next
 	C.avcodec_free_context(&context)
 	C.av_frame_free(&next)
-	d.context, d.next = nil, nil
+	d.attempt.close()
+	d.context, d.next, d.attempt = nil, nil, nil
 	d.scaler.Close()
 }

@@ -148,6 +148,7 @@ func (d *Demuxer) chooseVideo() (err error) {
 		d.Duration = time.Duration(max(0, d.format.duration)) * time.Microsecond
 	}
 	d.codec, err = newCodec(d.video, d.FrameRate)
+	d.codec.still = d.isPicture() || d.video.nb_frames == 1
 	return err
 }
 

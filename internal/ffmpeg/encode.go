@@ -6,6 +6,7 @@ import "C"
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"strconv"
@@ -24,6 +25,9 @@ type Encoding struct {
 	CRF, Threads int
 	// FrameRate is only a hint; every frame has its own time.
 	FrameRate float64
+	// NVENC has the CUDA device with the ordinal GPU encode, in place of x264.
+	NVENC bool
+	GPU   int
 }
 
 // Encoder writes H.264 into an MP4 file. While it writes, the file is a run of
@@ -37,12 +41,57 @@ type Encoder struct {
 	last       C.int64_t
 }
 
-// NewEncoder starts a video of frames like first: upright, 8-bit 4:2:0, with even sides.
+// ErrNVENC is in the error of an encoder that cannot start on a GPU. Nothing has been written then.
+var ErrNVENC = errors.New("NVENC does not start")
+
+// nvencPresets pairs x264's presets with NVENC's seven, by speed.
+var nvencPresets = map[string]string{"ultrafast": "p1", "superfast": "p2", "veryfast": "p3", "faster": "p4", "fast": "p5", "medium": "p6", "slow": "p7"}
+
+// encoder returns the name of FFmpeg's encoder, and its options.
+func (s Encoding) encoder() (name string, options []string) {
+	if !s.NVENC {
+		return "libx264", []string{"preset", s.Preset, "crf", strconv.Itoa(s.CRF)}
+	}
+	// Constant quality with no bit rate is the nearest to a CRF. With no delay, a kill loses no frames inside the encoder.
+	return "h264_nvenc", []string{
+		"gpu", strconv.Itoa(s.GPU), "preset", nvencPresets[s.Preset], "rc", "vbr", "cq", strconv.Itoa(s.CRF), "b", "0",
+		"profile", "high", "g", "250", "delay", "0",
+	}
+}
+
+// Check opens the encoder for a small video, and returns why that fails.
+func (s Encoding) Check() error {
+	e, err := openEncoder(&media.Frame{Width: 640, Height: 480}, s)
+	if err == nil {
+		e.Close()
+	}
+	return err
+}
+
+// NewEncoder starts a video of frames like first: on the host, upright, 8-bit 4:2:0, with even sides.
 // The caller keeps the file open.
 func NewEncoder(file *os.File, first *media.Frame, settings Encoding) (*Encoder, error) {
-	kind := C.avcodec_find_encoder_by_name(cString("libx264"))
+	e, err := openEncoder(first, settings)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.openFile(file); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func openEncoder(first *media.Frame, settings Encoding) (_ *Encoder, err error) {
+	defer func() {
+		if err != nil && settings.NVENC {
+			err = fmt.Errorf("%w: %w", ErrNVENC, err)
+		}
+	}()
+	name, pairs := settings.encoder()
+	kind := C.avcodec_find_encoder_by_name(cString(name))
 	if kind == nil {
-		return nil, errors.New("this FFmpeg was built without the H.264 encoder libx264")
+		return nil, errors.New("this FFmpeg was built without the H.264 encoder " + name)
 	}
 	e := &Encoder{
 		context: C.avcodec_alloc_context3(kind), scratch: C.av_frame_alloc(),
@@ -58,13 +107,9 @@ func NewEncoder(file *os.File, first *media.Frame, settings Encoding) (*Encoder,
 	c.time_base, c.framerate = encoderTicks, C.av_d2q(C.double(cmp.Or(settings.FrameRate, 25)), 120000)
 	c.thread_count, c.max_b_frames = C.int(settings.Threads), 0 // packets then come in the order shown
 	c.flags |= C.AV_CODEC_FLAG_GLOBAL_HEADER
-	options := dictionary("preset", settings.Preset, "crf", strconv.Itoa(settings.CRF))
+	options := dictionary(pairs...)
 	defer C.av_dict_free(&options)
-	err := call(func() C.int { return C.avcodec_open2(c, kind, &options) }).err()
-	if err == nil {
-		err = e.openFile(file)
-	}
-	if err != nil {
+	if err := call(func() C.int { return C.avcodec_open2(c, kind, &options) }).err(); err != nil {
 		e.Close()
 		return nil, err
 	}

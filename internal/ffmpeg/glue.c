@@ -73,8 +73,9 @@ int fl_send_picture(AVCodecContext *encoder, AVFrame *scratch, const fl_picture 
 	scratch->colorspace = encoder->colorspace;
 	scratch->sample_aspect_ratio = encoder->sample_aspect_ratio;
 	scratch->pts = pts;
-	// A frame without a buffer would be copied once more.
-	scratch->buf[0] = av_buffer_create(picture->data[0], 1, not_ours, NULL, AV_BUFFER_FLAG_READONLY);
+	// A frame without a buffer would be copied once more. Hardware may put off reading it, and so gets that copy.
+	if (!(encoder->codec->capabilities & AV_CODEC_CAP_HARDWARE))
+		scratch->buf[0] = av_buffer_create(picture->data[0], 1, not_ours, NULL, AV_BUFFER_FLAG_READONLY);
 	int status = avcodec_send_frame(encoder, scratch);
 	av_frame_unref(scratch);
 	return status;

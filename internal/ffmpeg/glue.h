@@ -32,5 +32,5 @@ int fl_scale(SwsContext **context, const fl_picture *dst, const fl_picture *src,
 // Has a decoder refuse a picture with a longer side once it knows the size, before it decodes a pixel.
 void fl_limit_side(AVCodecContext *decoder, int side);
 
-// Sends a picture to an encoder that copies it before returning.
+// Sends a picture to an encoder, which does not read it after that.
 int fl_send_picture(AVCodecContext *encoder, AVFrame *scratch, const fl_picture *picture, int64_t pts);

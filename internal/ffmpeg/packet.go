@@ -19,6 +19,7 @@ type Codec struct {
 	timeBase    C.AVRational
 	frameRate   float64
 	pixelAspect float64 // the container's, which overrides the codec's
+	still       bool
 	truncated   atomic.Bool
 }
 
@@ -34,6 +35,9 @@ func (c *Codec) name() string {
 	defer runtime.KeepAlive(c)
 	return C.GoString(C.avcodec_get_name(c.parameters.codec_id))
 }
+
+// Still reports whether the stream is a picture rather than a video.
+func (c *Codec) Still() bool { return c.still }
 
 // Truncated reports whether the stream's demuxer has ended with an error that says so.
 func (c *Codec) Truncated() bool { return c.truncated.Load() }

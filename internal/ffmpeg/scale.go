@@ -43,7 +43,7 @@ func layoutOf(about *C.AVPixFmtDescriptor) (format media.Format, planes [3]int, 
 }
 
 func formatOf(frame *C.AVFrame) (format media.Format, planes [3]int, ok bool) {
-	about := C.av_pix_fmt_desc_get(C.enum_AVPixelFormat(frame.format))
+	about := samplesOf(frame)
 	format, planes, ok = layoutOf(about)
 	name := C.GoString(about.name)
 	grey := about.nb_components < 3 && frame.color_range != C.AVCOL_RANGE_MPEG
@@ -129,14 +129,14 @@ func (s *Scaler) convert(to, from *C.fl_picture, flags C.int) error {
 	return nil
 }
 
-// toPlanar makes 8-bit planes. Packed YUV, as webcams give it, is only unpacked; the rest becomes RGB.
-func (s *Scaler) toPlanar(host device.Device, native *C.AVFrame) (*media.Frame, error) {
+// toPlanar makes planes of a depth. Packed YUV, as webcams give it, is only unpacked; the rest becomes RGB.
+func (s *Scaler) toPlanar(host device.Device, native *C.AVFrame, depth int) (*media.Frame, error) {
 	format, _, _ := formatOf(native)
 	planar := format
-	if about := C.av_pix_fmt_desc_get(C.enum_AVPixelFormat(native.format)); about.nb_components < 3 || about.flags&C.AV_PIX_FMT_FLAG_XYZ != 0 {
+	if about := samplesOf(native); about.nb_components < 3 || about.flags&C.AV_PIX_FMT_FLAG_XYZ != 0 {
 		planar = media.Format{Matrix: media.RGB, FullRange: true}
 	}
-	planar.Depth = 8
+	planar.Depth = depth
 	frame, err := media.NewFrame(host, int(native.width), int(native.height), planar)
 	if err != nil {
 		return nil, err
