@@ -1,4 +1,4 @@
-package video
+package video_test
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/device/cpu"
+	"github.com/frameloom/frameloom/drivers/video"
 	"github.com/frameloom/frameloom/internal/cuda/cudatest"
 	"github.com/frameloom/frameloom/internal/devicetest"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
@@ -17,7 +18,7 @@ import (
 	"github.com/frameloom/frameloom/media"
 )
 
-func TestNVRTCCompilesTheKernels(t *testing.T) { cudatest.Compile(t, Kernels...) }
+func TestNVRTCCompilesTheKernels(t *testing.T) { cudatest.Compile(t, video.Kernels...) }
 
 func TestSurfacesUnpackAsFFmpegConvertsThem(t *testing.T) {
 	dev, host := devicetest.OpenCL(t), cpu.New()
@@ -59,7 +60,7 @@ func TestSurfacesUnpackAsFFmpegConvertsThem(t *testing.T) {
 			check(err)
 			defer block.Release()
 			wait(dev.Copy(block, device.Borrow(host, data, nil)))
-			frame, err := unpackSurface(dev, s, func(*media.Frame) (device.Memory, uintptr) { return block, s.Components[0].Address })
+			frame, err := video.UnpackSurface(dev, s, func(*media.Frame) (device.Memory, uintptr) { return block, s.Components[0].Address })
 			check(err)
 			defer frame.Release()
 			back, event, err := frame.CopyTo(host)
@@ -97,7 +98,7 @@ func TestSurfacesUnpackAsFFmpegConvertsThem(t *testing.T) {
 func TestVAAPISaysWhyItFindsNothing(t *testing.T) {
 	folder := t.TempDir()
 	for _, want := range []string{"there is no render node", "VA-API does not open on"} {
-		if found, err := findVAAPI(folder); found != nil || err == nil || !strings.Contains(err.Error(), want) {
+		if found, err := video.FindVAAPI(folder); found != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v and %v, want %q", found, err, want)
 		}
 		if err := os.WriteFile(filepath.Join(folder, "renderD128"), nil, 0o600); err != nil {

@@ -1,0 +1,6 @@
+package video
+
+var (
+	UnpackSurface = unpackSurface
+	FindVAAPI     = findVAAPI
+)
