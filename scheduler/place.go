@@ -148,8 +148,8 @@ func (p *placer) drawOrigins() (moved bool) {
 		if own := p.sites[step.Instance]; own.hasMemory() {
 			at = own
 		}
-		for _, link := range step.Links {
-			if origin = origin && !carriesPayloads(link.Type()); at != nil && carriesPayloads(link.Type()) {
+		for i, link := range step.Links {
+			if origin = origin && !carriesPayloads(link.Type()); at != nil && carriesPayloads(link.Type()) && p.couldTake(step, i, at) {
 				wanted[link.From] = at
 			}
 		}
@@ -159,4 +159,16 @@ func (p *placer) drawOrigins() (moved bool) {
 		}
 	}
 	return moved
+}
+
+// couldTake reports whether a payload that lies at a site would stay there on its way through an input.
+func (p *placer) couldTake(step *graphs.Step, input int, at site) bool {
+	switch asked := step.Inputs[input].Device; {
+	case asked != "":
+		return asked == flowunit.AnyDevice || asked == at.kind()
+	case p.chosen[step.Instance] != nil:
+		return p.chosen[step.Instance].kind() == at.kind()
+	}
+	good, _ := working(step, at)
+	return good != nil
 }

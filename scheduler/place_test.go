@@ -79,6 +79,7 @@ func TestPlacement(t *testing.T) {
 		{gains: []device.Kind{"absent", "soft"}, want: "cpu > cpu > cpu > cpu"},
 		{gains: []device.Kind{"absent", "one"}, want: "one:0 > one:0 > one:0 > cpu"},
 		{source: "cpu", gains: []device.Kind{"one"}, want: "cpu > cpu > one:0 > cpu"},
+		{first: "cpu", gains: []device.Kind{"one"}, want: "cpu > cpu > one:0 > cpu"},
 		{source: "one:0", want: "one:0 > one:0 > one:0 > cpu"},
 		{source: "two:1", gains: []device.Kind{"one", "two"}, want: "two:1 > two:1 > two:1 > cpu"},
 		{source: "cpu", gains: []device.Kind{"two"}, want: "cpu > cpu > two:1 > cpu"},

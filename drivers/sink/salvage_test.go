@@ -50,6 +50,17 @@ func TestLinesThatAreTakenAwayBeginAnew(t *testing.T) {
 	}
 }
 
+func TestVideoThatIsTakenAwayBeginsAnew(t *testing.T) {
+	t.Chdir(t.TempDir())
+	service{video: "out/"}.run(t, func(run *scheduler.Graph) {
+		a := add(t, run, camera("a"))
+		shoot(a, 0, 20)
+		must(t, os.RemoveAll("out"))
+		shoot(a, 20, 130)
+	}).Clean(t)
+	matching(t, "out/a-*Z.mp4", 1)
+}
+
 func TestLiveLinesHaveAFileEachHour(t *testing.T) {
 	t.Chdir(t.TempDir())
 	service{lines: "out/"}.run(t, func(run *scheduler.Graph) {

@@ -144,7 +144,7 @@ func (r *recording) write(item flowunit.Item) (err error) {
 		defer frame.Release()
 	}
 	at := r.timeOf(item)
-	if r.stream.Live && r.out != nil && r.out.dated && at >= longestLive {
+	if r.stream.Live && r.out != nil && (r.out.dated && at >= longestLive || r.out.gone()) {
 		if err := r.End(item); err != nil {
 			return err
 		}
