@@ -185,6 +185,12 @@ func alone() map[string]float64 {
 	return map[string]float64{"cross_us": median(crossings), "from_sleep_us": median(wholes)}
 }
 
+var (
+	_ flowunit.Lister    = (*source)(nil)
+	_ flowunit.Processor = (*pass)(nil)
+	_ flowunit.Processor = (*sink)(nil)
+)
+
 func main() {
 	flag.Parse()
 	if *profile != "" {

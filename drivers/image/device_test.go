@@ -73,12 +73,11 @@ func copied(t *testing.T, g *graphs.Graph, options frameloom.Options) map[string
 	return routes
 }
 
-func addTensor(g *graphs.Graph, name string, on ...string) *graphs.Node {
+func addTensor(g *graphs.Graph, name string, on ...string) {
 	node := g.Add(name, "to_tensor").With("width", 97).With("height", 65).With("resize", "centre")
 	if on != nil {
 		node.Set("device", on)
 	}
-	return node
 }
 
 func TestAFrameIsUploadedOnceAndNothingComesBack(t *testing.T) {
