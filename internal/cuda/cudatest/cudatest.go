@@ -2,7 +2,9 @@
 //
 // It is strict. It defers work until that is waited for and then does it in the worst order allowed, and it reports a
 // missing context, a copy out of bounds, a double free and a leak. Kernels go through the real NVRTC, but what runs is
-// their source as the host's C++ compiler builds it. It has only what device/cuda calls, and so is no use to FFmpeg or ONNX Runtime.
+// their source as the host's C++ compiler builds it. It has what device/cuda and FFmpeg's NVDEC call, and is no use to ONNX Runtime.
+//
+// Its NVDEC takes 4:2:0 and 4:4:4 of 48 to 4096 pixels a side, and decodes nothing: see [Sample].
 package cudatest
 
 /*
@@ -12,9 +14,9 @@ package cudatest
 #include <stdlib.h>
 
 static void *library;
-static int load(const char *path) {
+static int load(const char *path, const char *decoding) {
 	library = dlopen(path, RTLD_NOW);
-	return library && library == dlopen("libcuda.so.1", RTLD_NOW);
+	return library && library == dlopen("libcuda.so.1", RTLD_NOW) && dlopen(decoding, RTLD_NOW);
 }
 static void hold(int held) { ((void (*)(int))dlsym(library, "standin_hold"))(held); }
 static long calls(const char *name) { return ((long (*)(const char *))dlsym(library, "standin_calls"))(name); }
@@ -29,6 +31,7 @@ import "C"
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"unsafe"
@@ -43,9 +46,10 @@ var load = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := C.CString(library)
+	path, decoding := C.CString(library), C.CString(filepath.Join(filepath.Dir(library), decodingLibrary))
+	defer C.free(unsafe.Pointer(decoding))
 	defer C.free(unsafe.Pointer(path))
-	if C.load(path) == 0 {
+	if C.load(path, decoding) == 0 {
 		return "", fmt.Errorf("%s does not load, or a real driver was loaded first", library)
 	}
 	return library, nil
@@ -99,12 +103,23 @@ func Fail(symbol string, nth, result int) {
 	C.fail(name, C.long(nth), C.int(result))
 }
 
+// LackSymbol has FFmpeg miss one of the driver's symbols when it next loads them.
+func LackSymbol() { Fail("dlsym", 1, 1) }
+
+// Sample is what NVDEC gives at a place in component 0, 1 or 2 of a picture. A decoder numbers its pictures from 0 as it is given them.
+func Sample(picture, component, x, y, depth int) int {
+	return (x + 3*y + 61*component + 17*picture) % (1<<depth - 5)
+}
+
 // Calls is the number of times that a symbol has been called.
 func Calls(symbol string) int {
 	name := C.CString(symbol)
 	defer C.free(unsafe.Pointer(name))
 	return int(C.calls(name))
 }
+
+// Crossed is the number of bytes that have been copied between the host and a GPU.
+func Crossed() int { return Calls("bytes crossed") }
 
 // Fill gives a stream the work of setting some bytes, as a library would.
 func Fill(stream, address uintptr, size int, value byte) {

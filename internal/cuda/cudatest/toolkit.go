@@ -57,6 +57,8 @@ func Compile(t *testing.T, kernels ...*device.Kernel) {
 //go:embed testdata
 var sources embed.FS
 
+const decodingLibrary = "libnvcuvid.so.1"
+
 // build returns the path of the stand-in, which is kept until its source changes.
 func build() (string, error) {
 	files, _ := fs.Sub(sources, "testdata")
@@ -80,11 +82,17 @@ func build() (string, error) {
 		return "", err
 	}
 	lib := filepath.Join(toolkit(), "lib")
-	command := exec.Command("c++", "-std=c++17", "-shared", "-fPIC", "-I", filepath.Join(toolkit(), "include"), "driver.cc", "kernels.cc",
-		"-o", "libcuda.so.1", "-Wl,-soname,libcuda.so.1,--no-as-needed,-rpath,"+lib, "-L", lib, "-lnvrtc", "-ldl")
-	command.Dir = draft
-	if out, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building the stand-in driver: %w\n%s", err, out)
+	for _, arguments := range [][]string{
+		{"-I", filepath.Join(toolkit(), "include"), "driver.cc", "kernels.cc", "nvdec.cc", "unused.cc",
+			"-o", "libcuda.so.1", "-Wl,-soname,libcuda.so.1,-rpath," + lib, "-L", lib, "-lnvrtc", "-ldl"},
+		// This is only a name: a look-up in it goes on to the library that it needs.
+		{"-o", decodingLibrary, "-Wl,-soname," + decodingLibrary, "./libcuda.so.1"},
+	} {
+		command := exec.Command("c++", append([]string{"-std=c++17", "-shared", "-fPIC", "-Wl,--no-as-needed"}, arguments...)...)
+		command.Dir = draft
+		if out, err := command.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("building the stand-in driver: %w\n%s", err, out)
+		}
 	}
 	_ = os.Rename(draft, folder) // another process may have been first; loading tells
 	return library, nil

@@ -15,10 +15,12 @@ CUresult cuGetErrorName(CUresult result, const char **name) {
 	NAME(CUDA_ERROR_INVALID_VALUE) NAME(CUDA_ERROR_OUT_OF_MEMORY) NAME(CUDA_ERROR_LAUNCH_FAILED) NAME(CUDA_ERROR_NOT_FOUND)
 	return CUDA_ERROR_INVALID_VALUE;
 }
+CUresult cuGetErrorString(CUresult, const char **text) { *text = "as the test asked"; return CUDA_SUCCESS; }
 
 // The second GPU is newer than any compiler, and so is given PTX.
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
 	STARTED;
+	if (attribute == CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT) return *value = 512, CUDA_SUCCESS;
 	bool major = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
 	REQUIRE(major || attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, "an unknown attribute");
 	*value = !major ? 6 : device == 0 ? 8 : 99;
@@ -47,7 +49,7 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
 	return CUDA_SUCCESS;
 }
 
-static CUresult allocate(void **address, size_t size, bool pinned) {
+CUresult allocate(void **address, size_t size, bool pinned) {
 	REQUIRE(size > 0, "no bytes");
 	size_t total = size;
 	for (auto &[_, block] : state.blocks) total += block.context == stack.back() && block.pinned == pinned ? block.size : 0;
@@ -60,7 +62,7 @@ static CUresult allocate(void **address, size_t size, bool pinned) {
 	return CUDA_SUCCESS;
 }
 
-static CUresult release(CUdeviceptr address, bool pinned) {
+CUresult release(CUdeviceptr address, bool pinned) {
 	auto block = state.blocks.find(address);
 	REQUIRE(block != state.blocks.end() && block->second.pinned == pinned && block->second.context == stack.back(), "not a block, or freed twice");
 	unsigned char *start = (unsigned char *)address - guard;
@@ -79,6 +81,8 @@ CUresult cuMemFreeHost(void *address) { IN_CONTEXT; return release((CUdeviceptr)
 
 static CUresult copy(CUcontext context, CUdeviceptr dst, CUdeviceptr src, size_t size) {
 	REQUIRE(reachable(context, dst, size) && reachable(context, src, size), "out of bounds, freed, or not pinned");
+	auto pinned = [](CUdeviceptr address) { return (--state.blocks.upper_bound(address))->second.pinned; };
+	if (pinned(dst) != pinned(src)) state.calls["bytes crossed"] += size;
 	memmove((void *)dst, (void *)src, size);
 	return CUDA_SUCCESS;
 }
@@ -88,6 +92,17 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream s
 	IN_CONTEXT;
 	OURS(streams, stream);
 	add(stream, [=] { copy(stream->context, dst, src, size); });
+	return CUDA_SUCCESS;
+}
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *area, CUstream stream) {
+	IN_CONTEXT;
+	OURS(streams, stream);
+	REQUIRE(area->srcMemoryType == CU_MEMORYTYPE_DEVICE && area->dstMemoryType == CU_MEMORYTYPE_DEVICE, "a picture crosses the bus");
+	REQUIRE(!(area->srcXInBytes | area->srcY | area->dstXInBytes | area->dstY), "not from the corner");
+	add(stream, [stream, a = *area] {
+		for (size_t y = 0; y < a.Height; y++)
+			if (copy(stream->context, a.dstDevice + y * a.dstPitch, a.srcDevice + y * a.srcPitch, a.WidthInBytes)) return;
+	});
 	return CUDA_SUCCESS;
 }
 
@@ -151,6 +166,7 @@ char *standin_report() {
 	leak(state.blocks.size(), "blocks");
 	leak(state.streams.size(), "streams");
 	leak(state.events.size(), "events");
+	leak(state.decoders.size(), "decoders");
 	leak(state.modules.size(), "modules");
 	leak(state.contexts[0].holds + state.contexts[1].holds, "holds on contexts");
 	state.faults.clear();

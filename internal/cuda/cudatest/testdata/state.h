@@ -36,6 +36,7 @@ struct State {
 	std::set<CUstream> streams;
 	std::set<CUevent> events;
 	std::set<CUmodule> modules;
+	std::set<struct Decoder *> decoders;
 	std::map<CUdeviceptr, Block> blocks;
 	std::map<std::string, std::string> sources;
 	std::map<std::string, long> calls;
@@ -46,6 +47,9 @@ inline State &state = *new State();
 inline thread_local std::vector<CUcontext> stack;
 
 using Lock = std::unique_lock<std::mutex>;
+
+CUresult allocate(void **address, size_t size, bool pinned);
+CUresult release(CUdeviceptr address, bool pinned);
 
 inline CUresult fault(const std::string &where, const char *what) {
 	state.faults += where + ": " + what + "\n";
