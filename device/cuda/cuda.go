@@ -5,7 +5,7 @@
 //
 // Uploads, kernels and downloads each have a stream, so they overlap, but what is done to any one
 // block takes effect in the order in which it was begun. A library joins in through [Device.Ordinal],
-// [Device.Stream], [Address] and [Device.Record].
+// [Device.Context], [Device.Stream], [Address], [Device.Wrap] and [Device.Record].
 package cuda
 
 import (
@@ -83,6 +83,9 @@ func (*Device) Kind() device.Kind { return Kind }
 
 // Ordinal is the number by which CUDA's libraries know the GPU.
 func (d *Device) Ordinal() int { return d.gpu.Ordinal }
+
+// Context is the CUcontext, which is the GPU's primary one. A library may use it until the device is closed.
+func (d *Device) Context() uintptr { return d.context.Handle() }
 
 // Stream is the CUstream that kernels run on. A library may add work to it until the device is closed.
 func (d *Device) Stream() uintptr { return d.work.stream.Handle() }

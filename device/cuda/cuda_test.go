@@ -224,3 +224,15 @@ func TestAClosedDeviceRefusesWork(t *testing.T) {
 	_, err := dev.Alloc(8)
 	refused(t, err, "allocating on cuda:0: the device is closed")
 }
+
+func TestWrappedMemoryIsReadAfterItsLibraryHasWrittenIt(t *testing.T) {
+	d := cudatest.Open(t, 0)
+	address := cuda.Address(keep(t, d.Alloc, 64))
+	inUse, got := d.InUse(), make([]byte, 16)
+	cudatest.Fill(d.Stream(), address+8, len(got), 7)
+	wrapped := d.Wrap(address+8, len(got))
+	await(t, must(d.Copy(host(got), wrapped)), bytes.Repeat([]byte{7}, len(got)), got)
+	if wrapped.Release(); d.InUse() != inUse {
+		t.Errorf("%d bytes are in use, want %d", d.InUse(), inUse)
+	}
+}

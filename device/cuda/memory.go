@@ -78,6 +78,15 @@ func (d *Device) alloc(pool *device.Pool, size int) (m device.Memory, err error)
 	return m, err
 }
 
+// Wrap makes a block of a library's memory in [Device.Context], for kernels and copies to read. They come after
+// what the library has given to [Device.Stream]. The memory stays the library's, and must last until their events
+// are over: it is outside the budget, and releasing the block does nothing.
+func (d *Device) Wrap(address uintptr, size int) device.Memory {
+	b := &block{owner: d, address: cuda.Pointer(address)}
+	b.lent.Store(true)
+	return device.Memory{Device: d, Size: size, Handle: b, Borrowed: true}
+}
+
 // InUse implements [device.Device]. It does not count pinned memory.
 func (d *Device) InUse() int64 { return d.memory.InUse() }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"unsafe"
 )
 
 // Error is a result of the driver.
@@ -118,6 +119,9 @@ func (g GPU) Retain() (Context, error) {
 	err := check("cuDevicePrimaryCtxRetain", C.fl_cuDevicePrimaryCtxRetain(&handle, g.handle))
 	return Context{handle, g.handle}, err
 }
+
+// Handle is the CUcontext.
+func (c Context) Handle() uintptr { return uintptr(unsafe.Pointer(c.handle)) }
 
 // Release gives up the hold. The last one takes all the context's memory with it.
 func (c Context) Release() error {
