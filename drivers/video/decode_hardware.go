@@ -37,7 +37,7 @@ func (d *decode) openHardware() {
 		}
 		opened, err := flowunit.Share(d.node, hardwareKey(name), func() (*ffmpeg.Hardware, error) {
 			if gpu, ok := dev.(*cuda.Device); ok {
-				return ffmpeg.OpenCUDA(gpu.Stream()) // that of our kernels, which so come after a surface is written
+				return ffmpeg.OpenCUDA(gpu.Context(), gpu.Stream()) // the stream of our kernels, which so come after a surface is written
 			}
 			return openVAAPI(name)
 		})
@@ -73,7 +73,10 @@ func (s *decoding) take(item flowunit.Item) (*media.Frame, error) {
 	if err != nil {
 		return nil, err
 	}
-	return unpackSurface(item.Device(), surface, func(frame *media.Frame) (device.Memory, uintptr) {
-		return frame.Planes[0].Memory, cuda.Address(frame.Planes[0].Memory)
-	})
+	gpu := item.Device().(*cuda.Device)
+	var blocks [3]device.Memory
+	for i, c := range surface.Components {
+		blocks[i] = gpu.Wrap(c.Address, c.Size)
+	}
+	return unpackSurface(gpu, surface, blocks)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/frameloom/frameloom"
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/videotest"
 	"github.com/frameloom/frameloom/media"
@@ -65,8 +66,22 @@ func (r *recorder) End(item flowunit.Item) error {
 
 func decode(t *testing.T, runner videotest.Runner, fps float64, sources ...string) *decoded {
 	t.Helper()
+	return decodeOn(t, "cpu", runner, fps, sources...)
+}
+
+// decodingOn is videotest.Decoding on a device.
+func decodingOn(on string, fps float64, sources ...string) *graphs.Graph {
+	g := new(graphs.Graph)
+	g.Add("source", "video_source").With("url", sources)
+	g.Add("decode", "decode").With("fps", fps).Set("device", on)
+	g.Connect("source -> decode")
+	return g
+}
+
+func decodeOn(t *testing.T, on string, runner videotest.Runner, fps float64, sources ...string) *decoded {
+	t.Helper()
 	d := &decoded{frames: map[string][]frame{}, ends: map[string]stream.Stamp{}}
-	g := videotest.Decoding(fps, sources...)
+	g := decodingOn(on, fps, sources...)
 	g.AddValue("record", flowunit.Spec{Kind: flowunit.Stream}, &recorder{into: d})
 	g.Connect("decode -> record")
 	d.Outcome = runner.Run(t, videotest.Plan(t, g))

@@ -60,7 +60,10 @@ func TestSurfacesUnpackAsFFmpegConvertsThem(t *testing.T) {
 			check(err)
 			defer block.Release()
 			wait(dev.Copy(block, device.Borrow(host, data, nil)))
-			frame, err := video.UnpackSurface(dev, s, func(*media.Frame) (device.Memory, uintptr) { return block, s.Components[0].Address })
+			for i, c := range s.Components {
+				s.Components[i].Offset += int(c.Address - s.Components[0].Address)
+			}
+			frame, err := video.UnpackSurface(dev, s, [3]device.Memory{block, block, block})
 			check(err)
 			defer frame.Release()
 			back, event, err := frame.CopyTo(host)

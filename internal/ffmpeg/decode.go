@@ -95,7 +95,7 @@ func (d *Decoder) Send(p *Packet, wanted bool) error {
 		}
 		return d.Send(p, wanted)
 	}
-	return decodeError(sent)
+	return d.errorOf(sent)
 }
 
 // Receive returns the next frame, or false if the decoder has none now.
@@ -104,8 +104,8 @@ func (d *Decoder) Receive() (Decoded, bool, error) {
 	if why := d.refusal(); why != nil {
 		d.attempt.report(why)
 	}
-	if got.code < 0 {
-		return Decoded{}, false, decodeError(got)
+	if err := d.errorOf(got); err != nil || got.code < 0 {
+		return Decoded{}, false, err
 	}
 	return Decoded{
 		PTS: duration(d.next.best_effort_timestamp, d.codec.timeBase), Duration: duration(d.next.duration, d.codec.timeBase),

@@ -9,8 +9,10 @@ static __thread char complaint[256];
 
 static void keep_complaint(void *source, int level, const char *format, va_list args) {
 	fl_live_logged(source);
-	if ((level & 0xff) <= AV_LOG_ERROR && !complaint[0])
-		vsnprintf(complaint, sizeof complaint, format, args);
+	// The first line is kept. CUDA's comes in two pieces, and the second names the error.
+	size_t used = strlen(complaint);
+	if ((level & 0xff) <= AV_LOG_ERROR && (!used || (format[0] == ' ' && complaint[used - 1] != '\n')))
+		vsnprintf(complaint + used, sizeof complaint - used, format, args);
 }
 
 void fl_capture_log(void) { av_log_set_callback(keep_complaint); }

@@ -52,23 +52,16 @@ const AVCodec *fl_hardware_decoder(enum AVCodecID id, AVBufferRef *device, enum 
 	return NULL;
 }
 
-int fl_wrap_cuda(AVBufferRef **device, uintptr_t stream) {
-	void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
-	int (*context_of)(CUstream, CUcontext *) = driver ? dlsym(driver, "cuStreamGetCtx") : NULL;
-	CUcontext context;
-	if (!context_of || context_of((CUstream)stream, &context)) {
-		av_log(NULL, AV_LOG_ERROR, "NVIDIA's driver does not give the stream's context");
-		return AVERROR(ENODEV);
-	}
+int fl_wrap_cuda(AVBufferRef **device, uintptr_t context, uintptr_t stream) {
 	if (!(*device = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_CUDA)))
 		return AVERROR(ENOSYS);
 	AVCUDADeviceContext *cuda = ((AVHWDeviceContext *)(*device)->data)->hwctx;
-	cuda->cuda_ctx = context;
+	cuda->cuda_ctx = (CUcontext)context;
 	cuda->stream = (CUstream)stream;
 	int status = av_hwdevice_ctx_init(*device);
 	if (status < 0)
 		av_buffer_unref(device);
-	return status;
+	return status == -1 ? AVERROR(ENOSYS) : status; // the loader's -1 would read as a lack of permission
 }
 
 const char *fl_cannot_load(const char *library) { return dlopen(library, RTLD_LAZY) ? NULL : dlerror(); }

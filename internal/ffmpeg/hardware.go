@@ -6,6 +6,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 	"unsafe"
@@ -16,11 +17,11 @@ import (
 // Hardware is a device that decodes video. Any number of decoders may use it at once.
 type Hardware struct{ device *C.AVBufferRef }
 
-// OpenCUDA has FFmpeg work on a CUstream and in its context, which must outlast it and its decoders.
+// OpenCUDA has FFmpeg work in a CUcontext and on one of its streams, which must outlast it and its decoders.
 // FFmpeg's own way to a primary context fails unless that has the very flags that it wants.
-func OpenCUDA(stream uintptr) (*Hardware, error) {
+func OpenCUDA(context, stream uintptr) (*Hardware, error) {
 	return openHardware(func(device **C.AVBufferRef) C.int {
-		return C.fl_wrap_cuda(device, C.uintptr_t(stream))
+		return C.fl_wrap_cuda(device, C.uintptr_t(context), C.uintptr_t(stream))
 	})
 }
 
@@ -107,6 +108,17 @@ func (d *Decoder) refusal() error {
 		text += " (" + strings.TrimRight(strings.Join(why, " "), ".") + ")"
 	}
 	return errors.New(text)
+}
+
+// gpuFault matches the errors that no damage in a stream explains.
+var gpuFault = regexp.MustCompile(`cuMemcpy|CUDA_ERROR_(OUT_OF_MEMORY|LAUNCH_|ILLEGAL_|ECC_)`)
+
+// errorOf is decodeError, unless the GPU is at fault. That goes by the log: after a copy that fails, FFmpeg gives a frame of stale memory and no error.
+func (d *Decoder) errorOf(s status) error {
+	if d.attempt != nil && gpuFault.MatchString(s.complaint) {
+		return fmt.Errorf("the GPU failed while decoding (%s)", s.complaint)
+	}
+	return decodeError(s)
 }
 
 func (a *attempt) report(why error) {

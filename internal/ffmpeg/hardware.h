@@ -16,7 +16,7 @@ int fl_use_hardware(AVCodecContext *decoder, AVBufferRef *device, fl_choice *cho
 // Returns a decoder of the codec that can use the kind of device, and its pixel format there, or NULL.
 const AVCodec *fl_hardware_decoder(enum AVCodecID id, AVBufferRef *device, enum AVPixelFormat *format);
 
-// Wraps a CUstream and its context, which stay the caller's.
-int fl_wrap_cuda(AVBufferRef **device, uintptr_t stream);
+// Wraps a CUcontext and one of its streams, which stay the caller's.
+int fl_wrap_cuda(AVBufferRef **device, uintptr_t context, uintptr_t stream);
 // Returns NULL if a library can be loaded, and else why not.
 const char *fl_cannot_load(const char *library);

@@ -44,6 +44,11 @@ func (d *Decoder) Surface() (Surface, error) {
 	d.describe(like, native)
 	about := samplesOf(native)
 	s := Surface{Like: like, Shift: int(about.comp[0].shift)}
+	// FFmpeg calls some surfaces 16 bits deep, whose upper 10 or 12 hold the sample.
+	if coded := C.av_pix_fmt_desc_get(d.context.sw_pix_fmt); d.OnGPU() && like.Format.Depth == 16 && coded != nil && coded.comp[0].depth > 8 {
+		like.Format.Depth = int(coded.comp[0].depth)
+		s.Shift = 16 - like.Format.Depth
+	}
 	if about.flags != C.AV_PIX_FMT_FLAG_PLANAR || about.nb_components != 3 {
 		return Surface{}, fmt.Errorf("the decoder gives %s, which is not planar or semi-planar YUV", C.GoString(about.name))
 	}
