@@ -17,7 +17,6 @@ import (
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/modelstore"
-	"github.com/frameloom/frameloom/internal/suggest"
 	"github.com/frameloom/frameloom/scheduler"
 )
 
@@ -186,7 +185,8 @@ func assignDevices(g *graphs.Graph, flags *pflag.FlagSet) error {
 	}
 	for _, name := range names {
 		if kind := device.KindOf(name); !slices.Contains(kinds, string(kind)) || kind == device.CPU && name != string(kind) {
-			return flowunit.Invalid(fmt.Errorf("there is no device %q%s", name, suggest.Hint(name, slices.Compact(slices.Sorted(slices.Values(kinds))))))
+			return flowunit.Invalid(fmt.Errorf("there is no device %q; the kinds are %s, and frameloom devices lists what is here",
+				name, strings.Join(slices.Compact(slices.Sorted(slices.Values(kinds))), ", ")))
 		}
 	}
 	return nil

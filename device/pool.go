@@ -6,12 +6,13 @@ import (
 	"math"
 	"math/bits"
 	"sync"
+	"sync/atomic"
 )
 
 // Pool keeps released blocks for the next allocation of about their size.
 // Set its fields before the first use.
 type Pool struct {
-	// New makes a block; Free, which may be nil, destroys one.
+	// New makes a block; Free, which may be nil, destroys one. Calls may overlap.
 	New  func(size int) (Memory, error)
 	Free func(Memory)
 	// MaxBlock is the largest allocation, and MaxIdle the most bytes kept unused.
@@ -22,7 +23,7 @@ type Pool struct {
 	mu        sync.Mutex
 	idle      map[int][]Memory
 	idleBytes int
-	inUse     int64
+	inUse     atomic.Int64
 }
 
 // ErrFull is in the error of an allocation that would pass a device's budget.
@@ -39,8 +40,9 @@ func (p *Pool) Room() int64 {
 // Drain destroys the blocks that are not in use.
 func (p *Pool) Drain() {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.dropIdle()
+	idle := p.takeIdle()
+	p.mu.Unlock()
+	p.free(idle)
 }
 
 // Alloc implements the method of [Device].
@@ -60,71 +62,84 @@ func (p *Pool) Alloc(size int) (Memory, error) {
 }
 
 // InUse implements the method of [Device].
-func (p *Pool) InUse() int64 {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.inUse
+func (p *Pool) InUse() int64 { return p.inUse.Load() }
+
+// take and put call New and Free outside the mutex, since those may wait for the device.
+func (p *Pool) take(class int) (Memory, error) {
+	block, stale, err := p.reserve(class)
+	if p.free(stale); err != nil || block.release != nil {
+		return block, err
+	}
+	return p.make(class)
 }
 
-func (p *Pool) take(class int) (Memory, error) {
+// reserve counts a block as in use. It returns an idle one if it can, and else those to destroy for room.
+func (p *Pool) reserve(class int) (block Memory, stale map[int][]Memory, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if idle := p.idle[class]; len(idle) > 0 {
+	inUse := p.inUse.Load()
+	switch idle := p.idle[class]; {
+	case len(idle) > 0:
 		// The block released last is the likeliest to be in a cache.
 		last := len(idle) - 1
-		block := idle[last]
-		idle[last] = Memory{}
+		block, idle[last] = idle[last], Memory{}
 		p.idle[class] = idle[:last]
 		p.idleBytes -= class
-		p.inUse += int64(class)
-		return block, nil
+	case p.Budget == 0:
+	case inUse+int64(class) > p.Budget:
+		return block, nil, fmt.Errorf("%w: %d bytes are in use, and %d more would pass its budget of %d (see --device-memory)", ErrFull, inUse, class, p.Budget)
+	case inUse+int64(p.idleBytes+class) > p.Budget:
+		stale = p.takeIdle()
 	}
-	if p.Budget > 0 && p.inUse+int64(class) > p.Budget {
-		return Memory{}, fmt.Errorf("%w: %d bytes are in use, and %d more would pass its budget of %d", ErrFull, p.inUse, class, p.Budget)
-	}
-	if p.Budget > 0 && p.inUse+int64(p.idleBytes+class) > p.Budget {
-		p.dropIdle()
-	}
+	p.inUse.Add(int64(class))
+	return block, stale, nil
+}
+
+func (p *Pool) make(class int) (Memory, error) {
 	block, err := p.New(class)
 	if err != nil {
+		p.inUse.Add(-int64(class))
 		return Memory{}, err
 	}
 	block.release = func() { p.put(block) }
-	p.inUse += int64(class)
 	return block, nil
 }
 
 func (p *Pool) put(block Memory) {
+	var stale map[int][]Memory
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.inUse -= int64(block.Size)
+	p.inUse.Add(-int64(block.Size))
 	if block.Size > p.MaxIdle {
-		p.free(block)
+		stale = map[int][]Memory{block.Size: {block}}
+	} else {
+		if p.idleBytes+block.Size > p.MaxIdle {
+			// Start afresh, or sizes that nobody asks for any more would keep the room.
+			stale = p.takeIdle()
+		}
+		if p.idle == nil {
+			p.idle = map[int][]Memory{}
+		}
+		p.idle[block.Size] = append(p.idle[block.Size], block)
+		p.idleBytes += block.Size
+	}
+	p.mu.Unlock()
+	p.free(stale)
+}
+
+func (p *Pool) takeIdle() map[int][]Memory {
+	idle := p.idle
+	p.idle, p.idleBytes = nil, 0
+	return idle
+}
+
+func (p *Pool) free(blocks map[int][]Memory) {
+	if p.Free == nil {
 		return
 	}
-	if p.idleBytes+block.Size > p.MaxIdle {
-		// Start afresh, or sizes that nobody asks for any more would keep the room.
-		p.dropIdle()
-	}
-	if p.idle == nil {
-		p.idle = map[int][]Memory{}
-	}
-	p.idle[block.Size] = append(p.idle[block.Size], block)
-	p.idleBytes += block.Size
-}
-
-func (p *Pool) dropIdle() {
-	for _, blocks := range p.idle {
-		for _, block := range blocks {
-			p.free(block)
+	for _, class := range blocks {
+		for _, block := range class {
+			p.Free(block)
 		}
-	}
-	p.idle, p.idleBytes = nil, 0
-}
-
-func (p *Pool) free(block Memory) {
-	if p.Free != nil {
-		p.Free(block)
 	}
 }
 

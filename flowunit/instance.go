@@ -105,6 +105,14 @@ func (in *Instance) Open(node *Node) error {
 	return nil
 }
 
+// CheckKind lets a unit refuse all devices of a kind that it gains by.
+func (in *Instance) CheckKind(kind device.Kind) error {
+	if checker, ok := in.Unit.(DeviceChecker); ok && slices.Contains(in.Gains, kind) {
+		return checker.CheckDevice(string(kind))
+	}
+	return nil
+}
+
 // CheckDevice lets a unit refuse a device.
 func (in *Instance) CheckDevice(name string) error {
 	if name == string(device.CPU) {

@@ -171,6 +171,7 @@ type Opener interface {
 
 // DeviceChecker says why a unit cannot run on a device of a kind that it implements, such as for want
 // of a library. It is called before Open; auto then passes the device over.
+// For a kind in [Spec.Gains], auto first asks with the kind alone as the name.
 type DeviceChecker interface {
 	CheckDevice(name string) error
 }

@@ -89,14 +89,23 @@ func (s *scope) readKeys(node *Node, name string, def *flowunit.Definition, pos 
 	return keys, complete
 }
 
-// Implemented returns those of some devices that are of certain kinds, or [Auto].
+// Implemented returns those of some devices that are of certain kinds, or [Auto]. Auto also takes the place of a
+// last resort that is of another kind, which is meant for other nodes.
 func Implemented(devices []string, kinds []device.Kind) []string {
-	return slices.DeleteFunc(slices.Clone(devices), func(name string) bool { return name != Auto && !slices.Contains(kinds, device.KindOf(name)) })
+	own := slices.DeleteFunc(slices.Clone(devices), func(name string) bool { return foreign(name, kinds) })
+	if len(own) > 0 && foreign(devices[len(devices)-1], kinds) {
+		own = append(own, Auto)
+	}
+	return own
+}
+
+func foreign(name string, kinds []device.Kind) bool {
+	return name != Auto && !slices.Contains(kinds, device.KindOf(name))
 }
 
 // checkDevice refuses a node's device if it is of none of the kinds that what it stands for implements.
 func (s *scope) checkDevice(node *Node, keys Keys, what string, implemented []device.Kind, pos Pos) {
-	wrong := slices.IndexFunc(keys.Device, func(name string) bool { return len(Implemented([]string{name}, implemented)) == 0 })
+	wrong := slices.IndexFunc(keys.Device, func(name string) bool { return foreign(name, implemented) })
 	if wrong < 0 {
 		return
 	}

@@ -14,6 +14,7 @@ type call struct {
 	entry       *entry
 	parts       []*part
 	items, most int
+	reserved    int64 // of device memory
 	ready       time.Duration
 	took        time.Duration
 }
@@ -93,6 +94,10 @@ func (c *call) finish(now time.Duration) {
 		c.items = first.lane.flow.prompted(first, now)
 	}
 	c.measure()
+	e := c.entry
+	crowd := &e.engine.crowd
+	crowd.reserved, c.reserved = crowd.reserved-c.reserved, 0
+	crowd.busy -= len(c.parts) * e.frees()
 	for _, p := range c.parts {
 		l := p.lane
 		p.done = true
@@ -104,12 +109,8 @@ func (c *call) finish(now time.Duration) {
 		l.flow.progress(now)
 		l.flow.settle(now)
 	}
-	e := c.entry
-	c.retire(now)
-	if crowd := &e.engine.crowd; e.reached != nil {
-		if crowd.moved = now; crowd.lanes != nil {
-			e.engine.relieve(now)
-		}
+	if c.retire(now); e.reached != nil && crowd.lanes != nil {
+		e.engine.relieve(now)
 	}
 }
 
@@ -137,7 +138,6 @@ func (c *call) retire(now time.Duration) {
 	c.parts, c.Works, c.items, c.entry = c.parts[:0], c.Works[:0], 0, nil
 	e.engine.calls = append(e.engine.calls, c)
 	e.inFlight--
-	e.engine.crowd.calls -= e.counted()
 	if n.busy--; n.busy == 0 && n.paused != nil {
 		n.paused <- struct{}{}
 	}

@@ -16,18 +16,34 @@ import (
 // crowdPatience is how long entry points wait for memory while no call is under way that could free some.
 const crowdPatience = 250 * time.Millisecond
 
-// crowd is the lanes that wait for device memory.
+// crowd is the lanes that wait for device memory, and what bears on them.
 type crowd struct {
 	lanes []*lane
 	timer *event.Timer
-	moved time.Duration // when a call last finished
-	// calls counts those in flight, but for sources that wait for input.
-	calls int
+	// busy counts the turns and calls of entry points that data on a device may have reached. At 0, nothing will free any.
+	busy int
+	// since is when lanes began to wait with nothing busy, if idle. Memory may yet be freed outside any call.
+	idle  bool
+	since time.Duration
+	// reserved is what the calls in flight at entrances may still allocate.
+	reserved int64
+}
+
+// frees is 1 if the entry point's work may free device memory, and else 0.
+func (e *entry) frees() int {
+	if e.reached == nil || e.in == nil && e.node.setting.Tuning.Waits { // a source that waits for input may do so for ever
+		return 0
+	}
+	return 1
 }
 
 // crowdedOut reports whether the lane must wait for memory, and if so has it woken later.
 func (l *lane) crowdedOut() bool {
-	if l.entry.entrances == nil || l.flow.stopped != nil || l.desperate || l.room() > 0 {
+	if l.entry.entrances == nil || l.flow.cancelled != nil || l.desperate || l.entry.graph.ctx.Err() != nil {
+		return false
+	}
+	if l.room() > 0 {
+		l.entry.engine.crowd.idle = false
 		return false
 	}
 	if engine := l.entry.engine; !l.crowded {
@@ -38,14 +54,17 @@ func (l *lane) crowdedOut() bool {
 	return true
 }
 
-// relieve lets the lanes that wait for memory try again. If nothing could free any, they go ahead, and the
-// allocation that passes the budget fails its item. Memory may be freed outside any call, hence the timer.
+// relieve lets the lanes that wait for memory try again. If nothing could free any, the first
+// goes ahead, and an allocation that passes the budget fails its item.
 func (e *Engine) relieve(now time.Duration) {
-	lanes := e.crowd.lanes
-	e.crowd.lanes = nil
-	hopeless := e.crowd.calls == 0 && e.shared.ready.Len() == 0 && now-e.crowd.moved >= crowdPatience
-	for _, l := range lanes {
-		l.crowded, l.desperate = false, hopeless
+	c := &e.crowd
+	lanes := c.lanes
+	c.lanes = nil
+	if c.busy == 0 && !c.idle {
+		c.idle, c.since = true, now
+	}
+	for i, l := range lanes {
+		l.crowded, l.desperate = false, i == 0 && c.busy == 0 && c.idle && now-c.since >= crowdPatience
 		l.consider(now)
 		l.flow.settle(now)
 	}
@@ -94,10 +113,25 @@ func (l *lane) room() int64 {
 			room = min(room, budgeted.Room())
 		}
 	}
-	return room
+	if room == math.MaxInt64 {
+		return room
+	}
+	return room - l.entry.engine.crowd.reserved
 }
 
-// fitting is how many items a call may take, going by the largest so far, so that calls in flight together find room.
+// need is the memory that a call of some items may take at an entrance. While that is unknown, it takes all the room.
+func (l *lane) need(items int) int64 {
+	e := l.entry
+	switch room := l.room(); {
+	case items == 0 || room == math.MaxInt64:
+		return 0
+	case e.stats.Items == 0:
+		return max(0, room)
+	}
+	return int64(items) * int64(e.largestIn+e.largestOut)
+}
+
+// fitting is how many items a call may take, going by the largest so far, so that they find room.
 func (l *lane) fitting(most int) int {
 	e := l.entry
 	if e.entrances == nil {
@@ -110,7 +144,7 @@ func (l *lane) fitting(most int) int {
 	if e.stats.Items == 0 { // nothing is known of them yet
 		return 1
 	}
-	return int(min(int64(most), max(1, room/int64(min(e.concurrency, mostWaiting))/int64(max(1, e.largestIn+e.largestOut)))))
+	return int(min(int64(most), max(1, room/int64(max(1, e.largestIn+e.largestOut)))))
 }
 
 func sizeOf(buffers ...stream.Buffer) (size int) {

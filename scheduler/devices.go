@@ -81,7 +81,7 @@ func (d *devices) find(name string, named bool) (site, error) {
 	case len(real) > 0:
 		all = real
 	case !named:
-		return nil, fmt.Errorf("%s is only the CPU, so it is used only where a graph names it", all)
+		return nil, fmt.Errorf("what %s finds is only the CPU, so it is used only where a graph names it", kind)
 	}
 	if all[0].Open == nil { // such accelerators are not alike
 		return all[:1], nil

@@ -117,7 +117,6 @@ func (e *entry) take(worker int, now time.Duration) *call {
 	c.entry, c.most = e, e.batch
 	e.inFlight++ // first, because settling a flow can come back here
 	e.node.busy++
-	e.engine.crowd.calls += e.counted()
 	for e.lanes.Len() > 0 && c.items < c.most && (len(c.parts) == 0 || e.stateless) {
 		l := e.nextLane(worker, c)
 		if l == nil {
@@ -132,12 +131,17 @@ func (e *entry) take(worker int, now time.Duration) *call {
 				l.flow.worker = worker
 			}
 		} else {
+			e.engine.crowd.busy -= e.frees()
 			l.flow.settle(now)
 		}
 	}
 	if len(c.parts) == 0 {
 		c.retire(now)
 		return nil
+	}
+	if e.entrances != nil && e.frees() > 0 {
+		c.reserved = c.parts[0].lane.need(c.items)
+		e.engine.crowd.reserved += c.reserved
 	}
 	for _, p := range c.parts {
 		p.lane.enqueue(now)
@@ -147,14 +151,6 @@ func (e *entry) take(worker int, now time.Duration) *call {
 		e.offer(now)
 	}
 	return c
-}
-
-// counted is 1 if the entry point's calls end by themselves, and 0 for a source that waits for input.
-func (e *entry) counted() int {
-	if e.crew == nil && e.in == nil {
-		return 0
-	}
-	return 1
 }
 
 // burstTime is about the longest that an entry point works through items in one turn.

@@ -130,6 +130,7 @@ func (l *lane) enqueue(now time.Duration) bool {
 	}
 	l.inTurn, l.since = true, now
 	l.flow.begin()
+	l.entry.engine.crowd.busy += l.entry.frees()
 	l.entry.lanes.Push(l)
 	return true
 }

@@ -19,12 +19,13 @@ import (
 type placer struct {
 	*devices
 	steps  []*graphs.Step
+	told   map[string]bool
 	sites  map[*flowunit.Instance]site
 	chosen map[*flowunit.Instance]site // by the graph, or for the sake of later nodes
 }
 
 func (d *devices) place(steps []*graphs.Step) (map[*flowunit.Instance]site, error) {
-	p := &placer{devices: d, steps: steps, chosen: map[*flowunit.Instance]site{}}
+	p := &placer{devices: d, steps: steps, told: map[string]bool{}, chosen: map[*flowunit.Instance]site{}}
 	for _, step := range steps {
 		if _, done := p.chosen[step.Instance]; !done {
 			at, err := p.named(step)
@@ -46,11 +47,13 @@ func (p *placer) named(step *graphs.Step) (site, error) {
 	var errs []error
 	for _, name := range step.Device {
 		if name == graphs.Auto {
+			p.passOver(step, errs)
 			return nil, nil
 		}
 		at, err := p.find(name, true)
 		if err == nil {
-			if at, err = working(step, at); err == nil {
+			if at, err = p.opening(step, at); err == nil {
+				p.passOver(step, errs)
 				return at, nil
 			}
 		}
@@ -74,6 +77,37 @@ func working(step *graphs.Step, at site) (good site, err error) {
 		err = nil
 	}
 	return good, err
+}
+
+// opening is working for devices that may not be open yet. One that will not open, such as a GPU that others have filled, is left out.
+func (p *placer) opening(step *graphs.Step, at site) (good site, err error) {
+	if at, err = working(step, at); err != nil {
+		return nil, err
+	}
+	var errs []error
+	for i := range at {
+		if _, err := p.open(at[i : i+1]); err != nil {
+			errs = append(errs, err)
+		} else {
+			good = append(good, at[i])
+		}
+	}
+	if good != nil || len(step.Device) == 0 {
+		p.passOver(step, errs)
+	}
+	if good == nil {
+		return nil, errors.Join(errs...)
+	}
+	return good, nil
+}
+
+func (p *placer) passOver(step *graphs.Step, errs []error) {
+	for _, err := range errs {
+		if !p.told[err.Error()] {
+			p.told[err.Error()] = true
+			p.log.Warn("passing over a device", "node", step.Node, "cause", err.Error())
+		}
+	}
 }
 
 // follow places every node, producers first.
@@ -122,9 +156,13 @@ func (p *placer) auto(step *graphs.Step, lies map[graphs.Output]site) (site, err
 	}
 	var errs []error
 	for _, kind := range kinds {
-		at, err := p.find(string(kind), false)
+		var at site
+		err := step.CheckKind(kind) // first, since finding a kind may start its driver
 		if err == nil {
-			if at, err = working(step, at); err == nil {
+			at, err = p.find(string(kind), false)
+		}
+		if err == nil {
+			if at, err = p.opening(step, at); err == nil {
 				return at, nil
 			}
 		}

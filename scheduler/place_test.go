@@ -36,7 +36,7 @@ func foundGPU(name string, emulated bool) device.Found {
 func init() {
 	for kind, found := range map[device.Kind][]device.Found{
 		"one": {foundGPU("one:0", false)}, "two": {foundGPU("two:0", false), foundGPU("two:1", false)},
-		"soft": {foundGPU("soft:0", true)}, "npu": {{Name: "npu:a"}, {Name: "npu:b"}},
+		"soft": {foundGPU("soft:0", true)}, "shut": {{Name: "shut:0", Open: func(device.Settings) (device.Device, error) { return nil, errBad }}}, "npu": {{Name: "npu:a"}, {Name: "npu:b"}},
 	} {
 		device.Register(device.Driver{Kind: kind, Find: func() ([]device.Found, error) { return found, nil }})
 	}
@@ -44,7 +44,7 @@ func init() {
 }
 
 func anywhere(kind flowunit.Kind, gains ...device.Kind) flowunit.Spec {
-	return flowunit.Spec{Kind: kind, Devices: []device.Kind{device.CPU, "one", "two", "soft", "npu", "absent"}, Gains: gains}
+	return flowunit.Spec{Kind: kind, Devices: []device.Kind{device.CPU, "one", "two", "soft", "npu", "absent", "shut"}, Gains: gains}
 }
 
 func placement(graph *scheduler.Graph) string {
@@ -77,17 +77,18 @@ func TestPlacement(t *testing.T) {
 	}{
 		{want: "cpu > cpu > cpu > cpu"},
 		{gains: []device.Kind{"absent", "soft"}, want: "cpu > cpu > cpu > cpu"},
-		{gains: []device.Kind{"absent", "one"}, want: "one:0 > one:0 > one:0 > cpu"},
+		{gains: []device.Kind{"absent", "shut", "one"}, want: "one:0 > one:0 > one:0 > cpu"},
 		{source: "cpu", gains: []device.Kind{"one"}, want: "cpu > cpu > one:0 > cpu"},
 		{first: "cpu", gains: []device.Kind{"one"}, want: "cpu > cpu > one:0 > cpu"},
 		{source: "one:0", want: "one:0 > one:0 > one:0 > cpu"},
 		{source: "two:1", gains: []device.Kind{"one", "two"}, want: "two:1 > two:1 > two:1 > cpu"},
 		{source: "cpu", gains: []device.Kind{"two"}, want: "cpu > cpu > two:1 > cpu"},
 		{gains: []device.Kind{"npu"}, want: "cpu > cpu > npu:a > cpu"},
-		{source: "cpu", first: "absent,one:7,soft", want: "cpu > soft:0 > soft:0 > cpu"},
+		{source: "cpu", first: "absent,one:7,shut,soft", want: "cpu > soft:0 > soft:0 > cpu"},
 		{first: "absent,auto", want: "cpu > cpu > cpu > cpu"},
 		{first: "npu:b", want: "cpu > npu:b > cpu > cpu"},
 		{first: "absent:0", want: `there is no device "absent:0": its library is missing (node first)`},
+		{first: "shut:0", want: "cannot open shut:0: bad"},
 		{first: "two:2", want: `did you mean "two:0"`},
 	} {
 		inRig(t, 1, func(r *rig) {
@@ -179,4 +180,24 @@ func TestFailedKernelFailsItsItem(t *testing.T) {
 			r.want("out/a", 0, 2)
 		})
 	}
+}
+
+func TestMemoryHeldElsewhereStopsNoGraphBesideABusyOne(t *testing.T) {
+	inRig(t, 2, func(r *rig) {
+		fake := r.fakeDevice()
+		fake.Budget = 10 * 64
+		for range 6 {
+			held := r.box(fake, 0)
+			defer held.Release()
+		}
+		r.source("busy", endless, "a")
+		r.sink("drain", waiting, slowly(time.Millisecond, skip))
+		r.start("busy -> drain")
+		began := time.Now()
+		r.source("src", 50, "a")
+		r.sink("out", onFake, collect)
+		r.run("src -> out")
+		r.want("out/a", upTo(50)...)
+		equal(r, "it waited only once", time.Since(began) < time.Second, true)
+	})
 }
