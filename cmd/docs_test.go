@@ -24,6 +24,13 @@ func TestTheUnitReferenceIsCurrent(t *testing.T) {
 	}
 }
 
+func TestTheManualShowsTheUnitThatNewWrites(t *testing.T) {
+	shown := regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(page(t, "flowunits.md"))[1]
+	if !strings.HasSuffix(string(fixture.Read(t, filepath.Join(fixture.Root(), "cmd/newtemplate/keeptall.go.tmpl"))), shown) {
+		t.Error("docs/flowunits.md differs from the template")
+	}
+}
+
 func TestTheManualsGraphRuns(t *testing.T) {
 	u := newUser(t)
 	u.clip("door.mp4", 10)

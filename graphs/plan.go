@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/suggest"
@@ -104,14 +105,21 @@ func (o Output) Type() reflect.Type { return o.From.Outputs[o.Port].Type }
 // OutputNames are those of the graph's own output ports.
 func (p *Plan) OutputNames() []string { return p.outputNames }
 
+// Exit returns the edge into the graph's output port of a name, if there is one.
+func (p *Plan) Exit(name string) (link Link, ok bool) {
+	i := slices.Index(p.outputNames, strings.TrimPrefix(name, "output."))
+	if i < 0 {
+		return Link{}, false
+	}
+	return p.exit.Links[i], true
+}
+
 // Output finds an output port of the graph by its name, or the port that an edge would call "node" or "node.port".
 func (p *Plan) Output(name string) (Output, error) {
-	end := parseEnd(name, Pos{})
-	for i, own := range p.outputNames {
-		if own == name || end.Node == "output" && end.Port == own {
-			return p.exit.Links[i].Output, nil
-		}
+	if link, ok := p.Exit(name); ok {
+		return link.Output, nil
 	}
+	end := parseEnd(name, Pos{})
 	node := p.nodes[end.Node]
 	if node == nil {
 		return Output{}, fmt.Errorf("unknown node or output %q%s", end.Node, suggest.Hint(end.Node, slices.AppendSeq(slices.Clone(p.outputNames), maps.Keys(p.nodes))))

@@ -70,7 +70,7 @@ func (r *Run) receivers(s *source, options RunOptions) (entries []*entry, err er
 	}
 	var shared *node // so that they are called one at a time
 	for names := range slices.Chunk(names, together) {
-		step, err := g.watcher(&receiver{names: names, receive: receive}, cmp.Or(max(0, options.Limit), 64))
+		step, err := g.watcher(&receiver{names: names, receive: receive}, max(0, options.Limit))
 		if err != nil {
 			return nil, err
 		}
@@ -111,8 +111,12 @@ func (g *Graph) watcher(sink *receiver, limit int) (*graphs.Step, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the outputs can only arrive independently: %w", err)
 	}
-	for i := range step.Links {
-		step.Links[i].Limit = limit
+	for i, name := range sink.names {
+		link := &step.Links[i]
+		exit, _ := g.plan.Exit(name)
+		if link.Limit = cmp.Or(limit, exit.Limit, 64); exit.Overflow == "drop_oldest" {
+			link.Drops, link.Group = graphs.DropsAll, -1 // no edge of the graph's has that
+		}
 	}
 	return step, nil
 }

@@ -31,7 +31,7 @@ type RunOptions struct {
 	Independent bool
 	// Receive, if set, gets the results one at a time, on a goroutine that may block. Otherwise range over [Run.Results].
 	Receive func(Result)
-	// Limit is the most results that wait for the host before the graph does. The default is 64.
+	// Limit is the most results that wait for the host before the graph does. The default is that of the edge to the graph's output, else 64.
 	Limit int
 }
 

@@ -247,3 +247,21 @@ func TestCancelOfARunDoesNotWaitForBatchWait(t *testing.T) {
 		equal(r, "cancel took", time.Since(began), 0)
 	})
 }
+
+func TestEdgeToAnOutputMayDropForASlowHost(t *testing.T) {
+	inRig(t, 1, func(r *rig) {
+		r.Inputs, r.Outputs = []string{"x"}, []string{"y"}
+		r.pipe("p", mapKind, relay)
+		r.ConnectDropping("p -> output", 1)
+		run := r.newRun(r.start("input -> p"), scheduler.RunOptions{})
+		for i := range 100 {
+			r.feed(run, "x", i)
+			synctest.Wait()
+		}
+		run.Close()
+		for result := range run.Results() {
+			r.note(describe(result))
+		}
+		r.wantLog("[y:0], [y:99]")
+	})
+}
