@@ -3,7 +3,6 @@ package deploy_test
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/frameloom/frameloom/cmd"
 	"github.com/frameloom/frameloom/deploy"
 	_ "github.com/frameloom/frameloom/drivers"
+	"github.com/frameloom/frameloom/internal/cameratest"
 	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/onnx/onnxtest"
 )
@@ -33,14 +33,6 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // start runs a program until the test ends.
@@ -91,7 +83,7 @@ func TestPrometheusHasDataForEveryQuery(t *testing.T) {
 	program, dir := tool(t, "prometheus"), t.TempDir()
 	fixture.FFmpeg(t, filepath.Join(dir, "clip.mp4"), "-f", "lavfi", "-i", "testsrc2=s=320x180:r=25", "-frames:v", "50", "-preset", "ultrafast")
 	fixture.Write(t, filepath.Join(dir, "broken.mp4"), "no video")
-	service := freeAddress(t)
+	service := cameratest.FreeAddress(t)
 	start(t, []string{"RUN_AS_FRAMELOOM=1", "HOME=" + t.TempDir(), "FRAMELOOM_MODEL=" + onnxtest.RedCells{}.Build().Save(t)},
 		os.Args[0], "serve", "--listen", service, "--files", dir, "--exact")
 	for name, file := range map[string]string{"door": "clip.mp4", "yard": "clip.mp4", "dead": "broken.mp4"} {
@@ -102,7 +94,7 @@ func TestPrometheusHasDataForEveryQuery(t *testing.T) {
 
 	config := strings.NewReplacer("15s", "500ms", "127.0.0.1:8420", service).Replace(string(fixture.Read(t, "prometheus.yml")))
 	fixture.Write(t, filepath.Join(dir, "alerts.yml"), fixture.Read(t, "alerts.yml"))
-	prometheus := freeAddress(t)
+	prometheus := cameratest.FreeAddress(t)
 	start(t, nil, program, "--config.file", fixture.Write(t, filepath.Join(dir, "prometheus.yml"), config),
 		"--storage.tsdb.path", t.TempDir(), "--web.listen-address", prometheus)
 	haveData := func(queries ...string) {

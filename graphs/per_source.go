@@ -53,7 +53,7 @@ func (p *Plan) PerSource(values map[string]string) (map[string]map[string]string
 			case text == steps[i].Given(option.Name):
 			case !option.PerStream:
 				return nil, flowunit.Invalid(fmt.Errorf("%s would change the option %s of node %s, which is the same for all cameras", names, option.Name, step.Node))
-			case option.Locates() && !p.namesOnly(values, i, option.Name):
+			case option.Locates() && !p.namesOnly(values, own, i, option.Name):
 				return nil, flowunit.Invalid(fmt.Errorf("%s goes into a path, so it must be a plain name, without / or a leading dot", names))
 			case options[step.Node] == nil:
 				options[step.Node] = map[string]string{option.Name: text}
@@ -65,11 +65,10 @@ func (p *Plan) PerSource(values map[string]string) (map[string]map[string]string
 	return options, nil
 }
 
-// namesOnly reports whether those of the values that bear on a step's option are plain names.
-func (p *Plan) namesOnly(values map[string]string, step int, option string) bool {
+// namesOnly reports whether those of the values that bear on a step's option are plain names. with is the plan that all of them make.
+func (p *Plan) namesOnly(values map[string]string, with *Plan, step int, option string) bool {
 	plain := maps.Clone(values)
 	maps.DeleteFunc(plain, func(_, text string) bool { return !plainName(text) })
-	with, _ := p.remake(values)
 	without, err := p.remake(plain)
 	return err == nil && slices.EqualFunc(with.Steps, without.Steps, sameShape) && with.Steps[step].Given(option) == without.Steps[step].Given(option)
 }

@@ -10,6 +10,7 @@ package media
 
 import (
 	"errors"
+	"math"
 	"time"
 )
 
@@ -40,6 +41,12 @@ type Source struct {
 
 // Threads is the stream's share of some cores, for a codec's own threads: from 1 to 8.
 func (s *Source) Threads(cores int) int { return min(max(1, cores/max(1, s.Peers)), 8) }
+
+// Slot says which 1/fps of a second a frame's time lies in. Sampling takes the first frame of each.
+func Slot(at time.Duration, fps float64) int64 {
+	// Some containers round times to milliseconds, which must not push a frame into the slot before.
+	return int64(math.Floor((at + time.Millisecond).Seconds() * fps))
+}
 
 // Packet is a piece of compressed video, in the memory of the library that read it.
 type Packet struct {

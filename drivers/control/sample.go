@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -32,7 +33,7 @@ func (u *sample) Validate() error {
 }
 
 func (u *sample) Start(*stream.Stream) (flowunit.Processor, error) {
-	return &sampling{unit: u, slot: math.Inf(-1)}, nil
+	return &sampling{unit: u, slot: math.MinInt64}, nil
 }
 
 // sampling is the state of one source stream.
@@ -44,7 +45,7 @@ type sampling struct {
 	picked bool
 
 	last, step, offset time.Duration
-	slot               float64 // of the latest pick
+	slot               int64 // of the latest pick
 }
 
 func (s *sampling) Process(item flowunit.Item) error {
@@ -72,8 +73,7 @@ func (s *sampling) due(at time.Duration) bool {
 		s.step = at - s.last
 	}
 	s.last = at
-	// Some containers round times to milliseconds, which must not push an item into the slot before.
-	slot := math.Floor((at + s.offset + time.Millisecond).Seconds() * s.unit.FPS)
+	slot := media.Slot(at+s.offset, s.unit.FPS)
 	first := slot > s.slot
 	s.slot = slot
 	return first

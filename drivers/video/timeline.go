@@ -1,10 +1,10 @@
 package video
 
 import (
-	"math"
 	"time"
 
 	"github.com/frameloom/frameloom/internal/ffmpeg"
+	"github.com/frameloom/frameloom/media"
 )
 
 // timeline numbers and times the frames of a stream in the order shown, and picks those to analyse.
@@ -48,7 +48,4 @@ func (t *timeline) pick() bool {
 	return true
 }
 
-func (t *timeline) slot(at time.Duration) int64 {
-	// Some containers round times to milliseconds, which must not push a frame into the slot before.
-	return int64(math.Floor((at + time.Millisecond).Seconds() * t.fps))
-}
+func (t *timeline) slot(at time.Duration) int64 { return media.Slot(at, t.fps) }
