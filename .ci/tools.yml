@@ -1,4 +1,4 @@
-# The linters, and the servers that tests start: Prometheus and an RTSP server.
+# The linters, and the servers that tests start: Prometheus, an RTSP server and an MQTT broker.
 channels:
   - conda-forge
 dependencies:
@@ -8,3 +8,4 @@ dependencies:
   - biome=2.4.10
   - prometheus=2.34
   - mediamtx=1.17
+  - mosquitto=2.0

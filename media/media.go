@@ -1,8 +1,8 @@
 // Package media holds the values that units exchange.
 //
 // A source gives [Packet]s, a decoder turns them into [Frame]s, a model takes
-// and gives [Tensors], and a detector gives [Objects]. Ports carry pointers to
-// them. A value that a unit receives is shared: read it, and only during the call.
+// and gives [Tensors], a detector gives [Objects], and rules give [Events]. Ports carry
+// pointers to them. A value that a unit receives is shared: read it, and only during the call.
 //
 // [Frame.Image] shows a frame as an ordinary Go image, and [FrameOf] is the way
 // back. Package cv does the same for OpenCV.
@@ -37,6 +37,8 @@ type Source struct {
 	Peers int
 	// Camera, on a live stream, is its connection, which only the source unit uses.
 	Camera any
+	// Lease, in a fleet, is the number of this worker's hold on the camera. Each later holder has a higher one.
+	Lease uint64
 }
 
 // Threads is the stream's share of some cores, for a codec's own threads: from 1 to 8.

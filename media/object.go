@@ -8,15 +8,34 @@ type Objects struct {
 	Width, Height int
 	// List is ordered by falling score.
 	List []Object
+	// Weak holds boxes that scored too little for List. Only a tracker uses them, to keep its tracks alive.
+	Weak []Object
+	// Basis says whether the detector looked at this frame.
+	Basis Basis
 }
+
+// Basis is where a frame's objects come from.
+type Basis uint8
+
+const (
+	// Detected objects were found in this frame.
+	Detected Basis = iota
+	// Skipped objects are those of the last frame that was looked at, and may have moved since.
+	Skipped
+	// Still objects are those of the last frame that was looked at, and nothing has moved since.
+	Still
+)
 
 // Clone returns a copy that shares nothing with o.
 func (o *Objects) Clone() *Objects {
-	list := slices.Clone(o.List)
-	for i := range list {
-		list[i].Embedding, list[i].Attributes = slices.Clone(list[i].Embedding), slices.Clone(list[i].Attributes)
+	clone := *o
+	clone.List, clone.Weak = slices.Clone(o.List), slices.Clone(o.Weak)
+	for _, list := range [...][]Object{clone.List, clone.Weak} {
+		for i := range list {
+			list[i] = list[i].Clone()
+		}
 	}
-	return &Objects{o.Width, o.Height, list}
+	return &clone
 }
 
 // Object is one thing in a picture.
@@ -25,10 +44,23 @@ type Object struct {
 	Class int
 	Score float32
 	Box   Box
+	// Track is the object's number within its stream, from 1, or 0 without a tracker.
+	Track int64
+	// Points are a face's landmarks or a body's joints, in the model's order.
+	Points []Point
 	// Embedding and Attributes are what later models made of the object, if any did.
 	Embedding  []float32
 	Attributes []Attribute
 }
+
+// Clone returns a copy that shares nothing with o.
+func (o Object) Clone() Object {
+	o.Points, o.Embedding, o.Attributes = slices.Clone(o.Points), slices.Clone(o.Embedding), slices.Clone(o.Attributes)
+	return o
+}
+
+// Point is a place in pixels of the upright picture.
+type Point struct{ X, Y, Score float32 }
 
 // Attribute is a classifier's answer about an object, such as the Label "red" for the Name "colour".
 type Attribute struct {

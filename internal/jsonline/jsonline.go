@@ -1,4 +1,4 @@
-// Package jsonline writes a frame's objects as one line of JSON: the result line of files and of HTTP alike.
+// Package jsonline writes a frame's objects, or an event, as one line of JSON: the same in files, over HTTP and for brokers.
 package jsonline
 
 import (
@@ -15,6 +15,8 @@ import (
 
 // Start is how every line begins.
 const Start = `{"source":`
+
+const timeField = `,"time":"2006-01-02T15:04:05.000Z"`
 
 // Format remembers the texts that it has quoted, so that a stream's lines need no allocation. The zero value is ready.
 type Format struct{ quoted map[string][]byte }
@@ -40,29 +42,50 @@ func (f *Format) Append(b []byte, item flowunit.Item, objects *media.Objects) []
 	}
 	b = number(append(b, `,"pts":`...), stamp.Time.Seconds(), 1e6)
 	if item.Source().Live {
-		b = item.Arrived().UTC().AppendFormat(b, `,"time":"2006-01-02T15:04:05.000Z"`)
+		b = item.Arrived().UTC().AppendFormat(b, timeField)
 	}
 	b = strconv.AppendInt(append(b, `,"width":`...), int64(objects.Width), 10)
 	b = strconv.AppendInt(append(b, `,"height":`...), int64(objects.Height), 10)
 	b = append(b, `,"objects":[`...)
-	for i, o := range objects.List {
+	for i := range objects.List {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = f.text(append(b, `{"label":`...), o.Label)
-		b = strconv.AppendInt(append(b, `,"class":`...), int64(o.Class), 10)
-		b = number(append(b, `,"score":`...), float64(o.Score), 1e3)
-		// The edges are rounded, not the sizes, so that a clipped box stays inside the picture.
-		tenths := func(edge float32) float64 { return math.Round(float64(edge)*10) / 10 }
-		left, top := tenths(o.Box.Left), tenths(o.Box.Top)
-		b = number(append(b, `,"box":[`...), left, 10)
-		for _, value := range [...]float64{top, tenths(o.Box.Left+o.Box.Width) - left, tenths(o.Box.Top+o.Box.Height) - top} {
-			b = number(append(b, ','), value, 10)
-		}
-		b = embedding(append(b, ']'), o.Embedding)
-		b = append(f.attributes(b, o.Attributes), '}')
+		b = f.object(b, &objects.List[i])
 	}
 	return append(b, "]}"...)
+}
+
+func (f *Format) object(b []byte, o *media.Object) []byte {
+	b = f.text(append(b, `{"label":`...), o.Label)
+	b = strconv.AppendInt(append(b, `,"class":`...), int64(o.Class), 10)
+	b = number(append(b, `,"score":`...), float64(o.Score), 1e3)
+	// The edges are rounded, not the sizes, so that a clipped box stays inside the picture.
+	tenths := func(edge float32) float64 { return math.Round(float64(edge)*10) / 10 }
+	left, top := tenths(o.Box.Left), tenths(o.Box.Top)
+	b = number(append(b, `,"box":[`...), left, 10)
+	for _, value := range [...]float64{top, tenths(o.Box.Left+o.Box.Width) - left, tenths(o.Box.Top+o.Box.Height) - top} {
+		b = number(append(b, ','), value, 10)
+	}
+	b = append(b, ']')
+	if o.Track != 0 {
+		b = strconv.AppendInt(append(b, `,"track":`...), o.Track, 10)
+	}
+	b = embedding(points(b, o.Points), o.Embedding)
+	return append(f.attributes(b, o.Attributes), '}')
+}
+
+func points(b []byte, list []media.Point) []byte {
+	if len(list) == 0 {
+		return b
+	}
+	b = append(b, `,"points":[`...)
+	for _, p := range list {
+		b = number(append(b, '['), float64(p.X), 10)
+		b = number(append(b, ','), float64(p.Y), 10)
+		b = append(number(append(b, ','), float64(p.Score), 1e3), "],"...)
+	}
+	return append(b[:len(b)-1], ']')
 }
 
 // embedding does not round, since the scale of the values is the model's own.
@@ -109,7 +132,7 @@ func (f *Format) text(b []byte, text string) []byte {
 	const mostKept = 1000
 	quoted, ok := f.quoted[text]
 	if !ok {
-		quoted, _ = json.Marshal(spelledOut(text)) // any string can be
+		quoted = quote(text)
 		if f.quoted == nil {
 			f.quoted = map[string][]byte{}
 		}
@@ -118,6 +141,11 @@ func (f *Format) text(b []byte, text string) []byte {
 		}
 	}
 	return append(b, quoted...)
+}
+
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(spelledOut(text)) // any string can be
+	return quoted
 }
 
 // spelledOut writes bytes that are not UTF-8 as \xNN. JSON would make them all one character, and two names the same.
