@@ -20,6 +20,9 @@ import (
 
 const kindCUDA, kindOpenCL device.Kind = "cuda", "opencl"
 
+// weakScore is the least score of [media.Objects.Weak].
+const weakScore = 0.1
+
 func init() {
 	flowunit.Register[composite](flowunit.Spec{
 		Name: "detect", Kind: flowunit.Composite, Devices: append(slices.Clone(inference.Kinds), kindOpenCL),
@@ -134,7 +137,7 @@ func (u *boxes) Process(item flowunit.Item) error {
 		return flowunit.Fatal(err)
 	}
 	frame, outputs := u.Frames.Get(item), u.Tensors.Get(item)
-	found, err := u.detector.objects(outputs, frame, float32(conf))
+	found, err := u.detector.objects(outputs, frame, min(float32(conf), weakScore))
 	if err != nil {
 		return err
 	}
@@ -146,6 +149,10 @@ func (u *boxes) Process(item flowunit.Item) error {
 		found[i].Label = u.names.of(found[i].Class)
 	}
 	width, height := frame.Upright()
-	u.Objects.Put(item, &media.Objects{Width: width, Height: height, List: found})
+	objects := &media.Objects{Width: width, Height: height, List: found}
+	if i := slices.IndexFunc(found, func(o media.Object) bool { return o.Score < float32(conf) }); i >= 0 {
+		objects.List, objects.Weak = found[:i:i], found[i:]
+	}
+	u.Objects.Put(item, objects)
 	return nil
 }
