@@ -25,10 +25,39 @@ type entry struct {
 
 // Put adds or replaces a camera, and reports whether it is new. A change of its parameters alone keeps the connection.
 func (s *Service) Put(ctx context.Context, name string, wanted state.Camera) (source Source, added bool, err error) {
-	if wanted.Params = maps.Clone(wanted.Params); len(wanted.Params) == 0 {
-		wanted.Params = nil
+	return s.edit(ctx, name, func(state.Camera, bool) (state.Camera, error) { return wanted, nil })
+}
+
+// Patch changes only the named parameters of a stored camera; nil removes one. It keeps the connection, and never adds a camera.
+func (s *Service) Patch(ctx context.Context, name string, params map[string]*string) (source Source, added bool, err error) {
+	return s.edit(ctx, name, func(c state.Camera, known bool) (state.Camera, error) {
+		if !known {
+			return c, s.unknown(name)
+		}
+		old := c.Params
+		c.Params = map[string]string{}
+		maps.Copy(c.Params, old)
+		for param, value := range params {
+			if delete(c.Params, param); value != nil {
+				c.Params[param] = *value
+			}
+		}
+		return c, nil
+	})
+}
+
+// editor makes the camera that is wanted from the one that is stored, if one is known.
+type editor func(stored state.Camera, known bool) (state.Camera, error)
+
+func (s *Service) unknown(name string) error {
+	if s.current.fixed[name] != nil {
+		return listed(name)
 	}
-	e, added, done, err := s.put(context.WithoutCancel(ctx), name, wanted)
+	return refuse(ErrNotFound, "there is no camera of that name")
+}
+
+func (s *Service) edit(ctx context.Context, name string, edit editor) (source Source, added bool, err error) {
+	e, added, done, err := s.put(context.WithoutCancel(ctx), name, edit)
 	if err != nil {
 		return Source{}, false, err
 	}
@@ -43,17 +72,24 @@ func (s *Service) Put(ctx context.Context, name string, wanted state.Camera) (so
 	return s.describe(name, e, waiting, s.dropped()[name]), added, nil
 }
 
-func (s *Service) put(ctx context.Context, name string, wanted state.Camera) (e entry, added bool, done <-chan struct{}, err error) {
+func (s *Service) put(ctx context.Context, name string, edit editor) (e entry, added bool, done <-chan struct{}, err error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	if err := s.available(); err != nil {
 		return e, false, nil, err
 	}
+	old, known := s.cameras[name]
+	wanted, err := edit(old.stored, known)
+	if err != nil {
+		return e, false, nil, err
+	}
+	if wanted.Params = maps.Clone(wanted.Params); len(wanted.Params) == 0 {
+		wanted.Params = nil
+	}
 	spec, err := s.check(name, wanted)
 	if err != nil {
 		return e, false, nil, err
 	}
-	old, known := s.cameras[name]
 	switch {
 	case !known && len(s.cameras) >= s.config.MaxCameras:
 		return e, false, nil, s.tooMany()
@@ -89,11 +125,8 @@ func (s *Service) delete(ctx context.Context, name string) (done <-chan struct{}
 		return nil, err
 	}
 	old, known := s.cameras[name]
-	switch {
-	case !known && s.current.fixed[name] != nil:
-		return nil, listed(name)
-	case !known:
-		return nil, refuse(ErrNotFound, "there is no camera of that name")
+	if !known {
+		return nil, s.unknown(name)
 	}
 	if err := s.store.Delete(ctx, name); err != nil {
 		return nil, s.notStored(name, err)

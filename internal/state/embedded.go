@@ -64,7 +64,7 @@ func (e *embedded) stop() {
 	e.conn, e.server = nil, nil
 }
 
-func (e *embedded) bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
+func (e *embedded) jetStream() (jetstream.JetStream, error) {
 	if e.server == nil && e.start() != nil {
 		e.stop()
 		e.folder.prepareRecovery()
@@ -72,7 +72,13 @@ func (e *embedded) bucket(ctx context.Context, config jetstream.KeyValueConfig) 
 			return nil, err
 		}
 	}
-	js, err := jetstream.New(e.conn)
+	return jetstream.New(e.conn)
+}
+
+func (e *embedded) replicas() int { return 1 }
+
+func (e *embedded) bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
+	js, err := e.jetStream()
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,10 @@ const patience = 30 * time.Second
 
 // host is where JetStream runs.
 type host interface {
+	// jetStream returns the connection, starting the server if need be. After a reset it must be asked for again.
+	jetStream() (jetstream.JetStream, error)
+	// replicas is the number of copies that a new stream should have.
+	replicas() int
 	// bucket returns a bucket, which it creates if there is none.
 	bucket(context.Context, jetstream.KeyValueConfig) (jetstream.KeyValue, error)
 	// admit is asked before every change.
@@ -109,6 +113,27 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 		return fmt.Errorf("cannot remove the stored camera: %w", err)
 	}
 	return nil
+}
+
+// JetStream returns the connection. Ask again after an error: a server inside this process is
+// restarted when its disk has refused a write, and the old connection is then closed for good.
+func (s *Store) JetStream() (js jetstream.JetStream, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.host == nil {
+		return nil, errClosed
+	}
+	return s.host.jetStream()
+}
+
+// Replicas is the number of copies that a new stream should have: 1 on one server, and 3 in a cluster.
+func (s *Store) Replicas() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.host == nil {
+		return 1
+	}
+	return s.host.replicas()
 }
 
 // Close stops the server and frees the folder.
