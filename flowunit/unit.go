@@ -76,6 +76,9 @@ type Spec struct {
 	// PerSource keeps the unit's stream the source's, also inside an expand, as a file's writer needs:
 	// a [Stream] unit has one state for all its sub-streams, and a [Fatal] error ends them all. It does not apply to a [FreeStream].
 	PerSource bool
+	// Hides says that the unit makes parts of its frames unrecognisable, and moves nothing in them.
+	// The service's web page then shows its frames, and none from before it.
+	Hides bool
 	Tuning
 }
 

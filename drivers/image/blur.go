@@ -11,7 +11,7 @@ import (
 
 func init() {
 	flowunit.Register[blur](flowunit.Spec{
-		Name: "blur", Kind: flowunit.Map, Concurrent: true,
+		Name: "blur", Kind: flowunit.Map, Concurrent: true, Hides: true,
 		Help: "Hides every object that it is given: each box keeps only a few patches of colour, whatever its size. " +
 			"Choose the objects with the option classes of detect, which refuses a misspelt name.",
 	})
