@@ -14,19 +14,20 @@ import (
 )
 
 const (
-	weightsFile = "model.safetensors"
-	shardIndex  = "model.safetensors.index.json"
+	weightsFile   = "model.safetensors"
+	shardIndex    = "model.safetensors.index.json"
+	processorFile = "preprocessor_config.json"
 )
 
 // vetCheckpoint refuses what cannot be exported safely, having fetched only
-// JSON files into dir. It returns the names of the weight files.
-func (s *Store) vetCheckpoint(ctx context.Context, files snapshot, dir string) ([]string, error) {
+// JSON files into dir. It returns export.py's task, and the names of the weight files.
+func (s *Store) vetCheckpoint(ctx context.Context, files snapshot, dir string) (task string, weights []string, err error) {
 	hasWeights := files.has(weightsFile) || files.has(shardIndex)
 	if pickles := files.named(isPickle); !hasWeights && len(pickles) > 0 {
-		return nil, fmt.Errorf("its weights are pickled (%s), and loading them could run the repository's code: only ONNX and safetensors are accepted", pickles[0])
+		return "", nil, fmt.Errorf("its weights are pickled (%s), and loading them could run the repository's code: only ONNX and safetensors are accepted", pickles[0])
 	}
 	if !hasWeights || !files.has("config.json") {
-		return nil, errors.New("the repository has neither an ONNX file nor a Transformers checkpoint (config.json and " + weightsFile + ")")
+		return "", nil, errors.New("the repository has neither an ONNX file nor a Transformers checkpoint (config.json and " + weightsFile + ")")
 	}
 
 	var config struct {
@@ -34,18 +35,34 @@ func (s *Store) vetCheckpoint(ctx context.Context, files snapshot, dir string) (
 		AutoMap       map[string]any `json:"auto_map"`
 	}
 	if err := s.fetchJSON(ctx, files["config.json"], dir, &config); err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	if len(config.AutoMap) > 0 {
-		return nil, errors.New("it needs the repository's own code (auto_map in config.json), which is never run")
+		return "", nil, errors.New("it needs the repository's own code (auto_map in config.json), which is never run")
 	}
-	if !slices.ContainsFunc(config.Architectures, func(name string) bool { return strings.HasSuffix(name, "ForObjectDetection") }) {
-		return nil, fmt.Errorf("only object-detection checkpoints can be exported, and its architectures are %q", config.Architectures)
+	if task = taskOf(config.Architectures); task == "" || task != "detect" && !files.has(processorFile) {
+		return "", nil, fmt.Errorf("only checkpoints that detect objects, or classify or embed pictures as their %s says, can be exported, and its architectures are %q",
+			processorFile, config.Architectures)
 	}
 	if files.has(weightsFile) {
-		return []string{weightsFile}, nil
+		return task, []string{weightsFile}, nil
 	}
-	return s.vetShards(ctx, files, dir)
+	weights, err = s.vetShards(ctx, files, dir)
+	return task, weights, err
+}
+
+func taskOf(architectures []string) string {
+	for _, name := range architectures {
+		switch {
+		case strings.HasSuffix(name, "ForObjectDetection"):
+			return "detect"
+		case strings.HasSuffix(name, "ForImageClassification"):
+			return "classify"
+		case strings.HasSuffix(name, "Model"):
+			return "embed"
+		}
+	}
+	return ""
 }
 
 // vetShards checks the index, since Transformers would open whatever path it names.

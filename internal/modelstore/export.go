@@ -20,7 +20,7 @@ func (s *Store) export(ctx context.Context, repo string, files snapshot, allowed
 	dir := s.hubDir(repo)
 	// A failed export keeps this folder, so that the next attempt need not download it again.
 	work := filepath.Join(dir, ".checkpoint")
-	weights, err := s.vetCheckpoint(ctx, files, work)
+	task, weights, err := s.vetCheckpoint(ctx, files, work)
 	if err != nil {
 		return err
 	}
@@ -45,8 +45,10 @@ func (s *Store) export(ctx context.Context, repo string, files snapshot, allowed
 	if err := s.fetchAll(ctx, files, weights, work); err != nil {
 		return err
 	}
-	if err := s.fetchConfigs(ctx, files, ".", dir); err != nil {
-		return err
+	for _, dest := range []string{work, dir} {
+		if err := s.fetchConfigs(ctx, files, ".", dest); err != nil {
+			return err
+		}
 	}
 	if err := s.install(ctx, env); err != nil {
 		return err
@@ -55,7 +57,7 @@ func (s *Store) export(ctx context.Context, repo string, files snapshot, allowed
 	s.logf("Exporting %s%s to ONNX", hubPrefix, repo)
 	output := filepath.Join(work, exportedName)
 	// -I keeps the user's packages and the current folder off Python's path.
-	python := command(ctx, env.python(), "-I", "-c", exportScript, work, output)
+	python := command(ctx, env.python(), "-I", "-c", exportScript, work, output, task)
 	python.Dir, python.Env = work, pythonEnviron(env, work)
 	if err := runLogged(python, filepath.Join(work, "export.log")); err != nil {
 		_ = os.Remove(output)

@@ -87,7 +87,8 @@ func TestRefusalsComeBeforeAnyInstall(t *testing.T) {
 	for cause, changes := range map[string]map[string]string{
 		"pickled":               {weightsFile: ""},
 		"own code":              {"config.json": `{"architectures": ["NetForObjectDetection"], "auto_map": {"AutoModel": "modeling.Net"}}`},
-		"only object-detection": {"config.json": `{"architectures": ["BertModel"]}`},
+		"only checkpoints that": {"config.json": `{"architectures": ["BertModel"]}`, processorFile: ""},
+		"BertForMaskedLM":       {"config.json": `{"architectures": ["BertForMaskedLM"]}`},
 		"cannot read":           {"config.json": "<html>"},
 		"not a safetensors":     {weightsFile: "", shardIndex: `{"weight_map": {"a": "pytorch_model.bin"}}`},
 	} {

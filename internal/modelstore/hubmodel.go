@@ -17,7 +17,7 @@ import (
 const choiceFile = ".default"
 
 // configFiles hold a model's class names and pre-processing.
-var configFiles = []string{"config.json", "preprocessor_config.json"}
+var configFiles = []string{"config.json", processorFile}
 
 func (s *Store) hubDir(repo string) string { return filepath.Join(s.Dir, "models", "hf", repo) }
 
