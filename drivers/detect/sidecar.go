@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,12 +11,9 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/frameloom/frameloom/drivers/image/tensor"
-	"github.com/frameloom/frameloom/internal/textfile"
+	"github.com/frameloom/frameloom/internal/modelfiles"
 	"github.com/frameloom/frameloom/internal/yamltext"
 )
-
-// maxTextFile is the limit on each of the files that describe a model.
-const maxTextFile = 4 << 20
 
 // sidecar is the file beside a model in which a user says what recognition cannot tell. Every key is optional.
 type sidecar struct {
@@ -36,19 +32,9 @@ func sidecarPath(model string) string {
 	return strings.TrimSuffix(model, filepath.Ext(model)) + ".frameloom.yaml"
 }
 
-// readBeside returns nil for a file that does not exist, and adds one that does to files.
-func readBeside(path string, files *[]string) ([]byte, error) {
-	text, err := textfile.Read(path, maxTextFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	*files = append(*files, path)
-	return text, err
-}
-
 func readSidecar(model string, files *[]string) (*sidecar, error) {
 	s, path := &sidecar{}, sidecarPath(model)
-	text, err := readBeside(path, files)
+	text, err := modelfiles.ReadOptional(path, files)
 	if err != nil || text == nil {
 		return s, err
 	}

@@ -3,11 +3,10 @@ package image
 import (
 	"errors"
 	"fmt"
-	"math"
-	"slices"
 	"sync"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/scores"
 	"github.com/frameloom/frameloom/media"
 )
 
@@ -23,10 +22,10 @@ type attach struct {
 	Tensors flowunit.In[*media.Tensors]
 	Objects flowunit.Out[*media.Objects]
 
-	Attribute string   `option:"attribute" help:"The name of an attribute, such as colour, that gets the best of the labels. Without it, the result is an embedding."`
-	Labels    []string `option:"labels" help:"Of an attribute: one for each of the model's values, in order."`
-	Scores    string   `option:"scores" default:"auto" oneof:"auto,logits,probabilities" help:"What an attribute's values are. Logits go through softmax; auto takes values from 0 to 1 that add up to 1 as probabilities."`
-	Output    int      `option:"output" min:"0" help:"Which of the model's outputs, from 0."`
+	Attribute string      `option:"attribute" help:"The name of an attribute, such as colour, that gets the best of the labels. Without it, the result is an embedding."`
+	Labels    []string    `option:"labels" help:"Of an attribute: one for each of the model's values, in order."`
+	Scores    scores.Kind `option:"scores" default:"auto" oneof:"auto,logits,probabilities" help:"What an attribute's values are. Logits go through softmax; auto takes values from 0 to 1 that add up to 1 as probabilities."`
+	Output    int         `option:"output" min:"0" help:"Which of the model's outputs, from 0."`
 
 	warn sync.Once
 }
@@ -76,35 +75,16 @@ func (u *attach) values(outputs *media.Tensors) ([]float32, error) {
 
 // put reports whether the values meant anything.
 func (u *attach) put(object *media.Object, values []float32) bool {
-	squares := 0.0
-	for _, value := range values {
-		squares += float64(value) * float64(value)
-	}
-	switch {
-	case math.IsNaN(squares) || math.IsInf(squares, 0) || u.Attribute == "" && squares == 0:
-		return false
-	case u.Attribute == "":
-		length := math.Sqrt(squares)
-		object.Embedding = make([]float32, len(values))
-		for i, value := range values {
-			object.Embedding[i] = float32(float64(value) / length)
+	if u.Attribute == "" {
+		embedding := scores.UnitLength(values)
+		if embedding != nil {
+			object.Embedding = embedding
 		}
-	default:
-		best := slices.Max(values)
-		object.Attributes = slices.DeleteFunc(object.Attributes, func(a media.Attribute) bool { return a.Name == u.Attribute })
-		object.Attributes = append(object.Attributes, media.Attribute{Name: u.Attribute, Label: u.Labels[slices.Index(values, best)], Score: u.score(best, values)})
+		return embedding != nil
 	}
-	return true
-}
-
-func (u *attach) score(best float32, values []float32) float32 {
-	var sum, powers float64
-	for _, value := range values {
-		sum, powers = sum+float64(value), powers+math.Exp(float64(value-best))
+	class, score, ok := u.Scores.Best(values)
+	if ok {
+		object.Attributes = scores.With(object.Attributes, media.Attribute{Name: u.Attribute, Label: u.Labels[class], Score: score})
 	}
-	const rounding = 0.01 // of a model in 16 bits
-	if u.Scores == "probabilities" || u.Scores == "auto" && slices.Min(values) >= 0 && math.Abs(sum-1) < rounding {
-		return best
-	}
-	return float32(1 / powers)
+	return ok
 }

@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"fmt"
 	"image"
 	"slices"
 	"sync"
@@ -15,22 +16,43 @@ import (
 // Tensor makes a tensor of a frame on the host, in one pass over the rows that
 // it needs. It samples bilinearly at pixel centres, as OpenCV's resize does.
 func (r *Recipe) Tensor(host device.Device, frame *media.Frame) (media.Tensor, error) {
-	tensor, err := r.allocate(host)
+	return r.Part(host, frame, image.Rect(0, 0, frame.Width, frame.Height), Bilinear)
+}
+
+// Part makes a tensor of some stored pixels of a frame on the host, straight from its planes.
+// The recipe's Picture may overhang the tensor, which then shows only some of it.
+func (r *Recipe) Part(host device.Device, frame *media.Frame, area image.Rectangle, filter Filter) (media.Tensor, error) {
+	if area.Empty() || !area.In(image.Rect(0, 0, frame.Width, frame.Height)) {
+		return media.Tensor{}, fmt.Errorf("cannot make a tensor of %v of a %dx%d frame", area, frame.Width, frame.Height)
+	}
+	shown := *r
+	shown.Picture = r.Picture.Intersect(image.Rectangle{Max: r.Size})
+	tensor, err := shown.allocate(host)
 	if err != nil {
 		return tensor, err
 	}
 	p := passes.Get().(*pass)
-	p.Recipe, p.tensor = r, tensor
+	p.Recipe, p.tensor = shown, tensor
 	p.pad()
-	p.sample(frame)
-	p.Recipe, p.tensor = nil, media.Tensor{}
+	along, across := r.axesOf(area, frame.Orientation)
+	in := stored(shown.Picture, frame.Orientation)
+	p.aim(in.Min.X, in.Max.X, frame.Orientation.Transpose)
+	for i := range p.planes {
+		p.planes[i] = sized(p.planes[i], len(p.values))
+	}
+	if filter == Bilinear || filter == Triangle && max(along.shrinks(), across.shrinks()) == 1 {
+		p.sample(frame, along, across, in.Min.Y, in.Max.Y)
+	} else {
+		p.filter(frame, filter, along, across, in.Min.Y, in.Max.Y)
+	}
+	p.tensor = media.Tensor{}
 	passes.Put(p)
 	return tensor, nil
 }
 
 // pass is the scratch space of one conversion.
 type pass struct {
-	*Recipe
+	Recipe
 	tensor media.Tensor
 
 	// A line is the values that one stored row gives. places has their positions
@@ -41,6 +63,7 @@ type pass struct {
 	blended []int16
 	planes  [3][]float32
 	values  []float32
+	filtering
 }
 
 var passes = sync.Pool{New: func() any { return new(pass) }}
@@ -106,7 +129,7 @@ func (p *pass) pad() {
 			continue
 		}
 		p.aim(part.Min.X, part.Max.X, false)
-		for channel := range 3 {
+		for channel := range p.depth() {
 			value := float32(p.value(p.Pad, channel))
 			for i := range p.values {
 				p.values[i] = value
@@ -118,42 +141,43 @@ func (p *pass) pad() {
 	}
 }
 
-func (p *pass) sample(frame *media.Frame) {
-	turn, format := frame.Orientation, frame.Format
-	along, across := p.axes(frame)
-	p.aim(along.start, along.end, turn.Transpose)
-
+// sample fills the lines from start to end.
+func (p *pass) sample(frame *media.Frame, along, across axis, start, end int) {
+	format := frame.Format
 	// Each pixel has the chroma of the block that it lies in, as in FFmpeg's own fast conversion.
 	for kind, shift := range []int{0, format.ShiftX} {
 		p.taps[kind] = sized(p.taps[kind], len(p.values))
 		clear(p.taps[kind])
 		for i, place := range p.places {
 			left, right, fraction := along.at(place)
-			p.taps[kind][i] = resample.NewTap(left>>shift, fraction*float64(right>>shift-left>>shift))
+			p.taps[kind][i] = resample.NewTap(left>>shift-along.origin>>shift, fraction*float64(right>>shift-left>>shift))
 		}
 	}
-	p.blended = sized(p.blended, frame.Width+1)
-	for i := range p.planes {
-		p.planes[i] = sized(p.planes[i], len(p.values))
-	}
+	p.blended = sized(p.blended, along.stored+1)
 	channels := p.channels(format, resample.One<<7)
 
-	for place := across.start; place < across.end; place++ {
+	for place := start; place < end; place++ {
 		top, bottom, fraction := across.at(place)
 		for i := range p.planes {
 			kind := min(i, 1)
-			shift := kind * format.ShiftY
-			width, _ := frame.PlaneSize(i)
-			resample.Blend(p.blended[:width], frame.Row(i, top>>shift), frame.Row(i, bottom>>shift), format.Depth, fraction)
+			shiftX, shiftY := kind*format.ShiftX, kind*format.ShiftY
+			left, right := along.origin>>shiftX, (along.origin+along.stored-1)>>shiftX
+			skip := left * format.SampleSize()
+			resample.Blend(p.blended[:right-left+1], frame.Row(i, top>>shiftY)[skip:], frame.Row(i, bottom>>shiftY)[skip:], format.Depth, fraction)
 			resample.Sample(p.planes[i], p.blended, p.taps[kind])
 		}
-		for channel := range channels {
-			resample.Mix(p.values, p.planes[0], p.planes[1], p.planes[2], &channels[channel])
-			if turn.Transpose {
-				p.store(p.offset(place, 0, channel))
-			} else {
-				p.store(p.offset(0, place, channel))
-			}
+		p.mix(&channels, place, frame.Orientation.Transpose)
+	}
+}
+
+// mix stores the line that is in planes.
+func (p *pass) mix(channels *[3]resample.Channel, place int, down bool) {
+	for channel := range p.depth() {
+		resample.Mix(p.values, p.planes[0], p.planes[1], p.planes[2], &channels[channel])
+		if down {
+			p.store(p.offset(place, 0, channel))
+		} else {
+			p.store(p.offset(0, place, channel))
 		}
 	}
 }
