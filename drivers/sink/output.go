@@ -2,15 +2,13 @@ package sink
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/frameloom/frameloom/internal/jsonline"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,7 +21,10 @@ type output struct {
 	// dated says that it has a name of its own, and appended that others may be adding lines too.
 	dated, appended bool
 	// torn says that it ends in a part of a line, which could not be taken back.
-	torn bool
+	torn  bool
+	isCut func(line []byte) bool // the target's
+	// headed says that its first line has been seen to.
+	headed bool
 	// began is the time of a dated file's first result, and looked when gone last asked the disk.
 	began, looked time.Time
 	lost          bool
@@ -48,13 +49,13 @@ func moved(file *os.File) bool {
 }
 
 // openToAppend opens a file of lines, which may exist, and mends its end.
-func openToAppend(path string) (*output, error) {
+func openToAppend(path string, isCut func([]byte) bool) (*output, error) {
 	_ = os.MkdirAll(filepath.Dir(path), 0o777) // it was there at the start; if this fails, the next call says why
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, cannotWrite(path, err)
 	}
-	o := &output{File: file, appended: true}
+	o := &output{File: file, appended: true, isCut: isCut}
 	defer o.lock()()
 	o.mend()
 	return o, nil
@@ -68,12 +69,24 @@ func (o *output) lock() (unlock func()) {
 	return func() { _ = unix.Flock(int(o.Fd()), unix.LOCK_UN) }
 }
 
-// writeLine makes one call a line: readers see results at once, and a kill leaves whole lines.
-func (o *output) writeLine(line []byte) error {
-	if len(line) == 0 {
+// writeLines makes one call a frame: readers see results at once, and a kill leaves whole lines.
+func (o *output) writeLines(header string, line []byte) error {
+	if o.headed {
+		header = ""
+	}
+	if header == "" && len(line) == 0 {
 		return nil
 	}
 	defer o.lock()()
+	if header != "" {
+		has, err := o.beginsWith(header)
+		if err != nil {
+			return cannotWrite(o.Name(), err)
+		}
+		if o.headed = true; !has {
+			line = slices.Concat([]byte(header+"\n"), line)
+		}
+	}
 	if o.torn {
 		line = slices.Concat([]byte("\n"), line)
 	}
@@ -84,6 +97,21 @@ func (o *output) writeLine(line []byte) error {
 		}
 	}
 	return cannotWrite(o.Name(), err)
+}
+
+// beginsWith reports whether a file that is added to has a header already. It is an error if it has something else.
+func (o *output) beginsWith(header string) (bool, error) {
+	if !o.appended {
+		return false, nil
+	}
+	start := make([]byte, 2*len(header))
+	n, _ := o.ReadAt(start, 0) // most often, the file is shorter
+	// A spreadsheet may have saved it since.
+	first, _, _ := bytes.Cut(bytes.TrimPrefix(start[:n], []byte("\ufeff")), []byte("\n"))
+	if n > 0 && string(bytes.TrimSpace(first)) != header {
+		return false, fmt.Errorf("its first line is not %s; move it away, or choose another path", header)
+	}
+	return n > 0, nil
 }
 
 // mend removes the beginning of a result from the file's end. Anything else there stays, and gets a line end.
@@ -99,7 +127,7 @@ func (o *output) mend() {
 	}
 	tail = tail[bytes.LastIndexByte(tail, '\n')+1:]
 	o.torn = len(tail) > 0
-	if ours := bytes.HasPrefix(tail, []byte(jsonline.Start)[:min(len(jsonline.Start), len(tail))]); o.torn && ours && !json.Valid(tail) {
+	if o.torn && o.isCut(tail) {
 		o.torn = o.Truncate(info.Size()-int64(len(tail))) != nil
 	}
 }

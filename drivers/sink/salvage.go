@@ -20,14 +20,14 @@ func (f *folder) salvage() {
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), "Z"+liveMark+f.ending); ok && entry.Type().IsRegular() {
 			part := filepath.Join(f.path, entry.Name())
-			if err := salvage(part, f.final(name+"Z")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := f.salvagePart(part, f.final(name+"Z")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				f.node.Log.Warn(fmt.Sprintf("%s, which an earlier run left, stays as it is: %v", part, err))
 			}
 		}
 	}
 }
 
-func salvage(part, final string) error {
+func (f *folder) salvagePart(part, final string) error {
 	file, err := os.OpenFile(part, os.O_RDWR, 0)
 	if err != nil {
 		return err
@@ -36,8 +36,8 @@ func salvage(part, final string) error {
 	if free := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil; !free || moved(file) {
 		return nil
 	}
-	if filepath.Ext(part) == ".jsonl" {
-		(&output{File: file}).mend()
+	if f.isCut != nil {
+		(&output{File: file, isCut: f.isCut}).mend()
 	}
 	info, err := file.Stat()
 	if err != nil {

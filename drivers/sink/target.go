@@ -1,4 +1,4 @@
-// Package sink has the units that write results: jsonl, video_file and pictures.
+// Package sink has the units that write results: jsonl, csv, mot, video_file and pictures.
 //
 // All keep the same promises. An existing file is replaced only on request, an
 // input never, and nothing is touched before the first result. In a folder, a
@@ -38,6 +38,8 @@ type target struct {
 	// appends says that one file is added to, and used that it has been opened.
 	appends bool
 	used    atomic.Bool
+	// isCut, for text, tells the beginning of one of our lines from a whole one, and from other text.
+	isCut func(line []byte) bool
 }
 
 func newTarget(node *flowunit.Node, path flowunit.Path, ending string, overwrite bool) *target {
@@ -161,7 +163,7 @@ func (t *target) create(st *stream.Stream, from time.Time) (*output, error) {
 	case t.path == stdout:
 		return &output{File: os.Stdout}, nil
 	case t.appends && !special:
-		return openToAppend(t.path)
+		return openToAppend(t.path, t.isCut)
 	case t.used.Swap(true) && err == nil && !special: // a camera's video goes on beside its first part
 		return createDated(filepath.Dir(t.path), bareName(t.path), filepath.Ext(t.path), from, st.Live)
 	case t.overwrite || special:
