@@ -1,5 +1,5 @@
 // Package detect finds objects in frames. Its unit, detect, is a composite of
-// detect_input, infer and detect_boxes.
+// detect_input, infer and detect_boxes, perhaps between tiles and stitch, and behind a gate.
 //
 // It recognises a model's family from the file, and takes the shortcuts that
 // the model has earned: an input fitted to the picture, and the faster engine and precision.
@@ -13,7 +13,6 @@ import (
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/flowunit"
-	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -24,10 +23,6 @@ const kindCUDA, kindOpenCL device.Kind = "cuda", "opencl"
 const weakScore = 0.1
 
 func init() {
-	flowunit.Register[composite](flowunit.Spec{
-		Name: "detect", Kind: flowunit.Composite, Devices: append(slices.Clone(inference.Kinds), kindOpenCL),
-		Help: "Finds objects with a YOLOX, YOLOv5, YOLOv8/11, end-to-end YOLO or DETR model.",
-	})
 	flowunit.Register[input](flowunit.Spec{
 		Name: "detect_input", Launches: true, Kind: flowunit.Map, Concurrent: true, Devices: []device.Kind{device.CPU, kindCUDA, kindOpenCL},
 		Help: "The first node of detect: makes the model's input, for the fastest path that the model has earned.",
@@ -58,29 +53,6 @@ type BoxOptions struct {
 	Labels  flowunit.Path `option:"labels" settings:"-" help:"A file of class names, one a line, to use instead of the model's."`
 	Conf    float64       `option:"conf" default:"0.3" min:"0" max:"1" per_stream:"true" help:"The least score of an object."`
 	Classes []string      `option:"classes" settings:"-" per_stream:"true" help:"The classes to report. The default is all."`
-}
-
-type composite struct {
-	Frames  flowunit.In[*media.Frame]
-	Objects flowunit.Out[*media.Objects]
-	ModelOptions
-	BoxOptions
-}
-
-func (c *composite) Compose() *graphs.Graph {
-	var g graphs.Graph
-	withModel := func(n *graphs.Node) *graphs.Node {
-		return n.With("model", c.Model).With("engine", c.Engine).With("exact", c.Exact)
-	}
-	withModel(g.Add("tensor", "detect_input")).Set("batch_wait", "0s") // a batch is waited for once, by infer
-	engine := c.Engine
-	if c.Exact {
-		engine = string(inference.ONNXRuntime)
-	}
-	g.Add("infer", "infer").With("model", c.Model).With("engine", engine)
-	withModel(g.Add("boxes", "detect_boxes")).With("labels", c.Labels).With("conf", c.Conf).With("classes", c.Classes)
-	g.Connect("input -> tensor -> infer -> boxes -> output", "input -> boxes")
-	return &g
 }
 
 type boxes struct {
