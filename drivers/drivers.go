@@ -6,6 +6,7 @@ import (
 	_ "github.com/frameloom/frameloom/device/opencl"     // opencl:N
 	_ "github.com/frameloom/frameloom/drivers/control"   // filter, switch, sample, log
 	_ "github.com/frameloom/frameloom/drivers/detect"    // detect and its parts
+	_ "github.com/frameloom/frameloom/drivers/gate"      // gate, look, repeat
 	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw, resize, crop, rotate, blur, crops, attach
 	_ "github.com/frameloom/frameloom/drivers/inference" // infer
 	_ "github.com/frameloom/frameloom/drivers/sink"      // jsonl, csv, mot, video_file, pictures
