@@ -71,6 +71,11 @@ func describe(value any) string {
 			list = append(list, describeObject(object))
 		}
 		return counted("object", list)
+	case *media.Events:
+		for _, event := range v.List {
+			list = append(list, describeEvent(event))
+		}
+		return counted("event", list)
 	case device.Payload:
 		return fmt.Sprintf("a %T of %d bytes", v, v.Size())
 	case []byte:
@@ -83,11 +88,22 @@ func describe(value any) string {
 
 func describeObject(o media.Object) string {
 	text := fmt.Sprintf("%s %.2f [%.0f %.0f %.0f %.0f]", o.Label, o.Score, o.Box.Left, o.Box.Top, o.Box.Width, o.Box.Height)
+	if o.Track != 0 {
+		text += fmt.Sprintf(" #%d", o.Track)
+	}
 	for _, attribute := range o.Attributes {
 		text += fmt.Sprintf(" %s=%s", attribute.Name, attribute.Label)
 	}
 	if len(o.Embedding) > 0 {
 		text += fmt.Sprintf(" embedding(%d)", len(o.Embedding))
+	}
+	return text
+}
+
+func describeEvent(e media.Event) string {
+	text := strings.TrimSpace(e.Kind + " " + e.Rule + " " + e.Direction)
+	if e.Object != nil {
+		text += " by " + describeObject(*e.Object)
 	}
 	return text
 }

@@ -16,9 +16,11 @@ type Item struct {
 	Frame  int     `expr:"frame"`
 	PTS    float64 `expr:"pts"`
 	// Width and Height are those of the upright picture.
-	Width   int      `expr:"width"`
-	Height  int      `expr:"height"`
+	Width  int `expr:"width"`
+	Height int `expr:"height"`
+	// Objects, of events, are those that caused them.
 	Objects []Object `expr:"objects"`
+	Events  []Event  `expr:"events"`
 	// Value is an int, a float64, a string or a bool.
 	Value any `expr:"value"`
 }
@@ -28,9 +30,19 @@ type Object struct {
 	Label      string               `expr:"label"`
 	Class      int                  `expr:"class"`
 	Score      float64              `expr:"score"`
+	Track      int                  `expr:"track"`
 	Box        Box                  `expr:"box"`
 	Area       float64              `expr:"area"`
 	Attributes map[string]Attribute `expr:"attributes"`
+}
+
+// Event is one of an item's events. That of a condition has an empty Object.
+type Event struct {
+	Kind      string  `expr:"kind"`
+	Rule      string  `expr:"rule"`
+	Direction string  `expr:"direction"`
+	Duration  float64 `expr:"duration"`
+	Object
 }
 
 // Box is an object's place, in pixels.
@@ -49,17 +61,24 @@ type Attribute struct {
 	Score float64 `expr:"score"`
 }
 
-// environment is what a program runs on. Only an expression about one object may name the fields of Object.
+// environment is what a program runs on. Only an expression about one object or event may name their fields.
 type environment struct {
 	Item
-	Object
+	Event
 	Step func() bool `expr:"$step"`
+
+	Inside     func(int) int     `expr:"inside"`
+	Dwell      func(int) float64 `expr:"dwell"`
+	CrossedIn  func(int) int     `expr:"crossed_in"`
+	CrossedOut func(int) int     `expr:"crossed_out"`
 }
 
 // names returns what expressions call the fields of a struct.
 func names[T any]() (all []string) {
-	for field := range reflect.TypeFor[T]().Fields() {
-		all = append(all, field.Tag.Get("expr"))
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
+		if !field.Anonymous {
+			all = append(all, field.Tag.Get("expr"))
+		}
 	}
 	return all
 }
@@ -68,6 +87,7 @@ func names[T any]() (all []string) {
 func (i *Item) fill(source string, stamp stream.Stamp, value any, needs []string) error {
 	*i = Item{Source: source, Frame: int(stamp.Frame), PTS: stamp.Time.Seconds()}
 	objects, _ := value.(*media.Objects)
+	events, _ := value.(*media.Events)
 	frame, _ := value.(*media.Frame)
 	switch {
 	case objects != nil:
@@ -83,10 +103,19 @@ func (i *Item) fill(source string, stamp stream.Stamp, value any, needs []string
 				from = "a frame or objects"
 			}
 		case "objects":
-			if objects == nil {
+			switch {
+			case objects != nil:
+				i.Objects = each(objects.List, objectOf)
+			case events != nil:
+				i.Objects = causes(events.List)
+			default:
 				from = "objects, such as detect gives"
+			}
+		case "events":
+			if events == nil {
+				from = "events, such as rules gives"
 			} else {
-				i.Objects = objectsOf(objects.List)
+				i.Events = each(events.List, eventOf)
 			}
 		case "value":
 			if i.Value = plain(value); i.Value == nil {
@@ -100,19 +129,41 @@ func (i *Item) fill(source string, stamp stream.Stamp, value any, needs []string
 	return nil
 }
 
-func objectsOf(list []media.Object) []Object {
-	objects := make([]Object, len(list))
-	for i, o := range list {
-		left, top, width, height := float64(o.Box.Left), float64(o.Box.Top), float64(o.Box.Width), float64(o.Box.Height)
-		objects[i] = Object{
-			Label: o.Label, Class: o.Class, Score: decimal(o.Score), Area: width * height,
-			Box: Box{Left: left, Top: top, Right: left + width, Bottom: top + height, Width: width, Height: height},
-		}
-		if len(o.Attributes) > 0 {
-			objects[i].Attributes = map[string]Attribute{}
-		}
-		for _, a := range o.Attributes {
-			objects[i].Attributes[a.Name] = Attribute{a.Label, decimal(a.Score)}
+func each[From, To any](list []From, describe func(*From) To) []To {
+	described := make([]To, len(list))
+	for i := range list {
+		described[i] = describe(&list[i])
+	}
+	return described
+}
+
+func objectOf(o *media.Object) Object {
+	left, top, width, height := float64(o.Box.Left), float64(o.Box.Top), float64(o.Box.Width), float64(o.Box.Height)
+	object := Object{
+		Label: o.Label, Class: o.Class, Score: decimal(o.Score), Track: int(o.Track), Area: width * height,
+		Box: Box{Left: left, Top: top, Right: left + width, Bottom: top + height, Width: width, Height: height},
+	}
+	if len(o.Attributes) > 0 {
+		object.Attributes = map[string]Attribute{}
+	}
+	for _, a := range o.Attributes {
+		object.Attributes[a.Name] = Attribute{a.Label, decimal(a.Score)}
+	}
+	return object
+}
+
+func eventOf(e *media.Event) Event {
+	event := Event{Kind: e.Kind, Rule: e.Rule, Direction: e.Direction, Duration: e.Duration.Seconds(), Object: Object{Class: -1}}
+	if e.Object != nil {
+		event.Object = objectOf(e.Object)
+	}
+	return event
+}
+
+func causes(events []media.Event) (objects []Object) {
+	for _, e := range events {
+		if e.Object != nil {
+			objects = append(objects, objectOf(e.Object))
 		}
 	}
 	return objects

@@ -1,6 +1,6 @@
 // Package expression compiles and runs the yes-or-no questions that graphs ask about items.
 //
-// The language is github.com/expr-lang/expr, over the names of [Item] and, for one object, those of [Object] too:
+// The language is github.com/expr-lang/expr, over the names of [Item] and, for one object or event, those of [Object] or [Event] too:
 //
 //	count("person") >= 2 and pts < 60
 //	any(objects, .label == "car" and .box.bottom > height / 2)
@@ -44,16 +44,25 @@ type Test struct{ program }
 // Choice is a compiled expression about each of an item's objects. It is safe for concurrent use.
 type Choice struct{ program }
 
+// EventChoice is the same about each of its events.
+type EventChoice struct{ program }
+
 // NewTest compiles an expression over the names of [Item].
 func NewTest(text string) (*Test, error) {
 	t := new(Test)
-	return t, t.compile(text, names[Item]())
+	return t, t.compile(text, &review{known: names[Item]()})
 }
 
 // NewChoice compiles an expression over the names of [Item] and [Object].
 func NewChoice(text string) (*Choice, error) {
-	c := &Choice{program{needs: []string{"objects"}}}
-	return c, c.compile(text, slices.Concat(names[Item](), names[Object]()))
+	c := new(Choice)
+	return c, c.compile(text, &review{known: slices.Concat(names[Item](), names[Object]()), needs: []string{"objects"}})
+}
+
+// NewEventChoice compiles an expression over the names of [Item] and [Event].
+func NewEventChoice(text string) (*EventChoice, error) {
+	c := new(EventChoice)
+	return c, c.compile(text, &review{known: slices.Concat(names[Item](), names[Event]()), needs: []string{"events"}})
 }
 
 // Holds reports whether the expression is true of an item. It reads no pixels, so value may be on any device.
@@ -65,24 +74,46 @@ func (t *Test) Holds(source string, stamp stream.Stamp, value any) (bool, error)
 	return t.run(env)
 }
 
-// Choose returns the objects of which the expression is true. They share their embeddings and attributes with value.
+// Choose returns the objects, weak ones too, of which the expression is true. They share their embeddings and attributes with value.
 func (c *Choice) Choose(source string, stamp stream.Stamp, value any) (*media.Objects, error) {
 	env, err := c.prepare(source, stamp, value)
 	if err != nil {
 		return nil, err
 	}
-	all := value.(*media.Objects) // prepare has made sure
+	all, ok := value.(*media.Objects)
+	if !ok {
+		return nil, c.blame(fmt.Errorf("%w: to choose among events, use the option events", ErrInput))
+	}
 	chosen := *all
-	chosen.List = nil
-	for i, object := range env.Objects {
-		env.Object = object
-		if holds, err := c.run(env); err != nil {
+	if chosen.List, err = keep(&c.program, env, all.List, func(i int) { env.Object = env.Objects[i] }); err != nil {
+		return nil, err
+	}
+	chosen.Weak, err = keep(&c.program, env, all.Weak, func(i int) { env.Object = objectOf(&all.Weak[i]) })
+	return &chosen, err
+}
+
+// Choose returns the events of which the expression is true. They share their objects, and the rules' counts, with value.
+func (c *EventChoice) Choose(source string, stamp stream.Stamp, value any) (*media.Events, error) {
+	env, err := c.prepare(source, stamp, value)
+	if err != nil {
+		return nil, err
+	}
+	chosen := *value.(*media.Events) // prepare has made sure
+	chosen.List, err = keep(&c.program, env, chosen.List, func(i int) { env.Event = env.Events[i] })
+	return &chosen, err
+}
+
+// keep returns the elements of which a program is true, once show has put each in the environment.
+func keep[T any](p *program, env *environment, list []T, show func(int)) (kept []T, _ error) {
+	for i := range list {
+		show(i)
+		if holds, err := p.run(env); err != nil {
 			return nil, err
 		} else if holds {
-			chosen.List = append(chosen.List, all.List[i])
+			kept = append(kept, list[i])
 		}
 	}
-	return &chosen, nil
+	return kept, nil
 }
 
 type program struct {
@@ -91,7 +122,7 @@ type program struct {
 	needs []string
 }
 
-func (p *program) compile(text string, known []string) (err error) {
+func (p *program) compile(text string, r *review) (err error) {
 	if len(text) > MaxLength {
 		return fmt.Errorf("an expression may have %d bytes, but this has %d", MaxLength, len(text))
 	}
@@ -99,7 +130,6 @@ func (p *program) compile(text string, known []string) (err error) {
 		return errors.New("the expression is empty")
 	}
 	p.text = text
-	r := &review{known: known, needs: p.needs}
 	p.code, err = expr.Compile(text, expr.Env(&environment{}), expr.AsBool(), expr.MaxNodes(MaxNodes), expr.Patch(r))
 	if p.needs = r.needs; r.err != nil {
 		return p.blame(r.err)

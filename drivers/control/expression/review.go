@@ -21,6 +21,7 @@ var functions = strings.Fields("abs all any ceil count filter float floor hasPre
 // unbounded, notes the names that are used, and has each loop count its steps.
 type review struct {
 	known, needs []string
+	places       places
 	err          error
 }
 
@@ -34,6 +35,8 @@ func (r *review) Visit(node *ast.Node) {
 		} else if n.Name == "count" && len(n.Arguments) == 1 {
 			r.countLabel(n)
 		}
+	case *ast.CallNode:
+		r.place(n)
 	case *ast.PredicateNode:
 		countSteps(n)
 	case *ast.VariableDeclaratorNode:
@@ -59,6 +62,8 @@ func (r *review) use(name string) {
 		r.needs = append(r.needs, name)
 	case slices.Contains(names[Object](), name):
 		r.refuse("%[1]s belongs to an object; write .%[1]s in a loop, as in any(objects, .score > 0.5)", name)
+	case slices.Contains(names[Event](), name):
+		r.refuse(`%[1]s belongs to an event; use filter's option events, or write .%[1]s in a loop, as in any(events, .kind == "cross")`, name)
 	case slices.Contains(names[Box](), name):
 		r.refuse("%[1]s belongs to a box; write box.%[1]s", name)
 	case isFunction:
@@ -99,7 +104,7 @@ func explain(err error) error {
 		return err
 	}
 	if found := noField.FindStringSubmatch(located.Message); found != nil {
-		fields := map[string][]string{"Object": names[Object](), "Box": names[Box](), "Attribute": names[Attribute]()}[found[1]]
+		fields := map[string][]string{"Object": names[Object](), "Event": names[Event](), "Box": names[Box](), "Attribute": names[Attribute]()}[found[1]]
 		return fmt.Errorf("no %s has %q%s", strings.ToLower(found[1]), found[2], suggest.Hint(found[2], fields))
 	}
 	if strings.Contains(located.Message, "EOF") {

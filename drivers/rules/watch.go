@@ -1,0 +1,152 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/suggest"
+	"github.com/frameloom/frameloom/media"
+	"github.com/frameloom/frameloom/stream"
+)
+
+var (
+	errNoTracks = errors.New("lines and zones need tracked objects: put a track node before this one, as in find -> track -> rules")
+	errNoSize   = errors.New("lines and zones need the picture's size, and these objects have no Width and Height")
+)
+
+// watch applies the rules to one stream.
+type watch struct {
+	ruleSet
+	unit   *unit
+	stream *stream.Stream
+	source media.Source
+	meter  *meter
+
+	size point
+	// now is the latest frame's time, and step the time since the one before.
+	now, step time.Duration
+	// trails is in the order of first sight, so that events have the same order in every run.
+	trails  []*trail
+	byTrack map[int64]*trail
+	labels  map[string]bool // all that have been seen
+
+	// item is the frame in hand, and events what has come of it. held says that they wait for the next call.
+	item   flowunit.Item
+	events []media.Event
+	held   bool
+	// counts is shared by all results until the next event.
+	counts []media.Rule
+}
+
+func newWatch(u *unit, st *stream.Stream, set ruleSet) *watch {
+	w := &watch{ruleSet: set, unit: u, stream: st, byTrack: map[int64]*trail{}, labels: map[string]bool{}}
+	if source, ok := st.Meta.(*media.Source); ok {
+		w.source = *source
+	}
+	w.meter = u.meters.open(st.Label(u.node.Source), st.Live, set)
+	return w
+}
+
+func (w *watch) Process(item flowunit.Item) error {
+	w.release()
+	objects, now := w.unit.Objects.Get(item), item.Stamp().Time
+	// After a break in the frames, nobody knows what held meanwhile. A low frame rate is no break.
+	if step := now - w.now; step < 0 || step > max(w.unit.Lifetime, 4*w.step) {
+		for i := range w.conditions {
+			w.conditions[i].inSpell = false
+		}
+	}
+	w.item, w.now, w.step = item, now, now-w.now
+	w.meter.advance(now)
+	if len(w.lines)+len(w.zones) > 0 {
+		if err := w.follow(objects); err != nil {
+			return flowunit.Fatal(err)
+		}
+	}
+	w.judge(item, objects)
+	if w.held = w.mayBeLast(); w.held {
+		item.Hold()
+	} else {
+		w.put()
+	}
+	return nil
+}
+
+// mayBeLast reports whether a file may end with this frame, which then has to carry the events of the tracks that end with it.
+// Holding every frame would delay a camera's events, and pile frames up at a later join while a filter skips them here.
+func (w *watch) mayBeLast() bool {
+	const slack = 3 * time.Second // containers round, and count the sound too
+	return len(w.trails) > 0 && !w.stream.Live && w.source.Duration > 0 && w.now+w.step+slack >= w.source.Duration
+}
+
+func (w *watch) release() {
+	if w.held {
+		w.held = false
+		w.put()
+		w.item.Finish()
+	}
+}
+
+func (w *watch) put() {
+	if w.counts == nil || len(w.events) > 0 {
+		w.counts = make([]media.Rule, 0, len(w.lines)+len(w.zones))
+		for _, l := range w.lines {
+			w.counts = append(w.counts, media.Rule{Name: l.name, Kind: "line", Corners: l.corners, Counts: map[string]int64{"in": l.in, "out": l.out}})
+		}
+		for _, z := range w.zones {
+			w.counts = append(w.counts, media.Rule{Name: z.name, Kind: "zone", Corners: z.corners, Counts: map[string]int64{"inside": z.inside}})
+		}
+	}
+	w.unit.Events.Put(w.item, &media.Events{List: w.events, Rules: w.counts})
+	w.events = nil
+}
+
+// tell adds an event to the frame in hand.
+func (w *watch) tell(e media.Event, o *media.Object) {
+	e.ID = uuid.Must(uuid.NewV7()).String() // the system's random numbers never fail
+	e.Source, e.Frame, e.PTS, e.Lease = w.stream.Name, w.item.Stamp().Frame, w.now, w.source.Lease
+	if w.stream.Live {
+		e.Time = w.item.Arrived()
+	}
+	if o != nil {
+		e.Object = new(o.Clone())
+	}
+	w.events = append(w.events, e)
+}
+
+func (w *watch) End(flowunit.Item) error {
+	if w.held {
+		w.retire(func(*trail) bool { return true })
+		w.release()
+	}
+	for _, l := range w.lines {
+		w.unit.node.Log.Info(fmt.Sprintf("%s: line %s: %d in, %d out%s", w.stream.Name, l.name, l.in, l.out, w.unseen(l.classes)))
+	}
+	for _, z := range w.zones {
+		w.unit.node.Log.Info(fmt.Sprintf("%s: zone %s: %d entered%s", w.stream.Name, z.name, z.entered, w.unseen(z.classes)))
+	}
+	return nil
+}
+
+// unseen points out a class that may be misspelt, which no check can know before the model has named something.
+func (w *watch) unseen(classes classList) string {
+	seen := slices.Collect(maps.Keys(w.labels))
+	for _, class := range classes {
+		if len(seen) > 0 && !slices.ContainsFunc(seen, func(label string) bool { return strings.EqualFold(label, class) }) {
+			return fmt.Sprintf(" (no %q was seen%s)", class, strings.Replace(suggest.Hint(class, seen), "; choose from", ", only", 1))
+		}
+	}
+	return ""
+}
+
+func (w *watch) Close() error {
+	w.meter.close()
+	return nil
+}
