@@ -24,6 +24,7 @@ func (h *handler) routes() {
 	h.data.HandleFunc("GET /api/openapi.json", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, json.RawMessage(description)) })
 	h.data.HandleFunc("GET /api/sources", h.list)
 	h.data.HandleFunc("PUT /api/sources/{name}", h.put)
+	h.data.HandleFunc("PATCH /api/sources/{name}", h.patch)
 	h.data.HandleFunc("DELETE /api/sources/{name}", func(w http.ResponseWriter, r *http.Request) {
 		done(w, h.service.Delete(r.Context(), r.PathValue("name")))
 	})
@@ -51,12 +52,21 @@ func (h *handler) list(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (h *handler) put(w http.ResponseWriter, r *http.Request) {
-	camera, status, err := readCamera(w, r)
-	if err != nil {
-		fail(w, status, err.Error())
-		return
+	if camera, ok := read(w, r, parseCamera); ok {
+		source, added, err := h.service.Put(r.Context(), r.PathValue("name"), camera)
+		stored(w, source, added, err)
 	}
-	switch source, added, err := h.service.Put(r.Context(), r.PathValue("name"), camera); {
+}
+
+func (h *handler) patch(w http.ResponseWriter, r *http.Request) {
+	if params, ok := read(w, r, parsePatch); ok {
+		source, added, err := h.service.Patch(r.Context(), r.PathValue("name"), params)
+		stored(w, source, added, err)
+	}
+}
+
+func stored(w http.ResponseWriter, source service.Source, added bool, err error) {
+	switch {
 	case err != nil:
 		refuse(w, err)
 	case added:

@@ -16,31 +16,51 @@ import (
 	"github.com/frameloom/frameloom/internal/suggest"
 )
 
-// readCamera reads a request's body, or returns the status and the error to answer with.
-func readCamera(w http.ResponseWriter, r *http.Request) (state.Camera, int, error) {
-	tooLarge := fmt.Errorf("the body is past the limit of %d bytes", MostBodyBytes)
+// read parses a request's body. If it cannot, it answers the request.
+func read[T any](w http.ResponseWriter, r *http.Request, parse func([]byte) (T, error)) (value T, ok bool) {
+	tooLarge := fmt.Sprintf("the body is past the limit of %d bytes", MostBodyBytes)
 	if r.ContentLength > MostBodyBytes {
 		w.Header().Set("Connection", "close") // or the answer would wait for the rest of it
-		return state.Camera{}, http.StatusRequestEntityTooLarge, tooLarge
+		fail(w, http.StatusRequestEntityTooLarge, tooLarge)
+		return value, false
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MostBodyBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return state.Camera{}, http.StatusRequestEntityTooLarge, tooLarge
+		fail(w, http.StatusRequestEntityTooLarge, tooLarge)
 	} else if err != nil {
-		return state.Camera{}, http.StatusRequestTimeout, fmt.Errorf("the body did not arrive whole within %s", patience)
+		fail(w, http.StatusRequestTimeout, fmt.Sprintf("the body did not arrive whole within %s", patience))
+	} else if value, err = parse(body); err != nil {
+		fail(w, http.StatusBadRequest, err.Error())
 	}
-	camera, err := parseCamera(body)
-	return camera, http.StatusBadRequest, err
+	return value, err == nil
 }
 
-// parseCamera words its errors itself, since those of encoding/json quote the input.
-func parseCamera(body []byte) (camera state.Camera, err error) {
-	var fields map[string]json.RawMessage
+// parseObject words its errors itself, since those of encoding/json quote the input.
+func parseObject(body []byte, example string) (fields map[string]json.RawMessage, err error) {
 	err = json.Unmarshal(body, &fields)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && len(body) > 0 {
-		return camera, fmt.Errorf("the body is not valid JSON, at byte %d", syntax.Offset)
+		return nil, fmt.Errorf("the body is not valid JSON, at byte %d", syntax.Offset)
 	} else if err != nil || fields == nil {
-		return camera, errors.New(`the body must be a JSON object, such as {"url": "rtsp://HOST/PATH"}`)
+		return nil, errors.New("the body must be a JSON object, such as " + example)
+	}
+	return fields, nil
+}
+
+func parsePatch(body []byte) (map[string]*string, error) {
+	fields, err := parseObject(body, `{"params": {"fps": 2}}`)
+	if err != nil {
+		return nil, err
+	}
+	if len(fields) != 1 || fields["params"] == nil {
+		return nil, errors.New("the body must have params and nothing else; PUT changes the rest of a camera")
+	}
+	return parseParams(fields["params"])
+}
+
+func parseCamera(body []byte) (camera state.Camera, err error) {
+	fields, err := parseObject(body, `{"url": "rtsp://HOST/PATH"}`)
+	if err != nil {
+		return camera, err
 	}
 	texts := map[string]*string{
 		"url": &camera.URL, "username": &camera.Username, "password": &camera.Password, "transport": &camera.Transport, "trust": &camera.Trust,
@@ -48,7 +68,7 @@ func parseCamera(body []byte) (camera state.Camera, err error) {
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		switch {
 		case name == "params":
-			if camera.Params, err = parseParams(fields[name]); err != nil {
+			if camera.Params, err = parseAllParams(fields[name]); err != nil {
 				return camera, err
 			}
 		case texts[name] == nil:
@@ -63,15 +83,34 @@ func parseCamera(body []byte) (camera state.Camera, err error) {
 	return camera, nil
 }
 
-// parseParams gives each value as it would be typed after --set, a list with commas.
-func parseParams(raw []byte) (map[string]string, error) {
+func parseAllParams(raw []byte) (map[string]string, error) {
+	given, err := parseParams(raw)
+	params := map[string]string{}
+	for name, value := range given {
+		if value == nil {
+			return nil, notAValue(name)
+		}
+		params[name] = *value
+	}
+	return params, err
+}
+
+func notAValue(name string) error {
+	return fmt.Errorf("the parameter %s must be text, a number, true or false, or a list of those", redact.Name(name))
+}
+
+// parseParams gives each value as it would be typed after --set, a list with commas, and null as nil.
+func parseParams(raw []byte) (map[string]*string, error) {
 	var values map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	if decoder.UseNumber(); decoder.Decode(&values) != nil {
 		return nil, errors.New(`params must be an object, such as {"fps": 2}`)
 	}
-	params := map[string]string{}
+	params := map[string]*string{}
 	for name, value := range values {
+		if params[name] = nil; value == nil {
+			continue
+		}
 		list, isList := value.([]any)
 		if !isList {
 			list = []any{value}
@@ -82,10 +121,10 @@ func parseParams(raw []byte) (map[string]string, error) {
 			case string, json.Number, bool:
 				parts = append(parts, fmt.Sprint(part))
 			default:
-				return nil, fmt.Errorf("the parameter %s must be text, a number, true or false, or a list of those", redact.Name(name))
+				return nil, notAValue(name)
 			}
 		}
-		params[name] = strings.Join(parts, ",")
+		params[name] = new(strings.Join(parts, ","))
 	}
 	return params, nil
 }

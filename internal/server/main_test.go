@@ -35,6 +35,7 @@ edges: [camera -> decode]
 type rig struct {
 	*testing.T
 	service *service.Service
+	wall    *wall.Wall
 	url     string
 	// camera is the body that adds one.
 	camera string
@@ -42,7 +43,7 @@ type rig struct {
 
 func newRig(t *testing.T, token string) *rig {
 	clip, quiet, w := cameratest.Clip(t, 160, 120, 25), slog.New(slog.DiscardHandler), wall.New()
-	r := &rig{T: t, camera: fmt.Sprintf(`{"url": "loop:%s", "params": {"fps": 10}}`, filepath.Base(clip))}
+	r := &rig{T: t, wall: w, camera: fmt.Sprintf(`{"url": "loop:%s", "params": {"fps": 10}}`, filepath.Base(clip))}
 	var err error
 	r.service, err = service.New(service.Config{
 		Load: func() (*graphs.Plan, error) {

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 
 	"github.com/frameloom/frameloom/internal/fixture"
+	"github.com/frameloom/frameloom/internal/wall"
 )
 
 // registeredRoutes reads them from the source, since a ServeMux does not list its own.
@@ -76,6 +78,20 @@ func TestTheDescriptionIsValidAndTrue(t *testing.T) {
 	check("400", "GET /api/wall", "", signed...)
 	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/api/openapi.json", "/api/sources", "/api/events?results=1", "/api/graph", "/api/wall?source=a"} {
 		check("200", "GET "+path, "", signed...)
+	}
+	check(`200 .*"params":{"fps":"3"}`, "PATCH /api/sources/a", `{"params": {"fps": 3}}`, signed...)
+	check("400 .*fps", "PATCH /api/sources/a", `{"params": {"fps": "many"}}`, signed...)
+	check("400 .*PUT changes", "PATCH /api/sources/a", r.camera, signed...)
+	check(`200 .*"params":{"fps":"3"}`, "PATCH /api/sources/a", `{"params": {}}`, signed...)
+	check(`200 .*"params":{}`, "PATCH /api/sources/a", `{"params": {"fps": null}}`, signed...)
+	check("404", "PATCH /api/sources/b", `{"params": {}}`, signed...)
+	file := filepath.Join(t.TempDir(), "file")
+	fixture.Write(t, file, []byte("bytes"))
+	r.wall.Publish(wall.Event{Line: fmt.Appendf(nil, `{"id":"a-1","snapshot":%q,"clip":%[1]q}`, file)})
+	for _, what := range []string{"snapshot", "clip"} {
+		check("200 bytes", "GET /api/events/a-1/"+what, "", signed...)
+		check("401", "GET /api/events/a-1/"+what, "")
+		check("404", "GET /api/events/a-2/"+what, "", signed...)
 	}
 	check("204", "POST /api/reload", "", signed...)
 	check("204", "DELETE /api/sources/a", "", signed...)

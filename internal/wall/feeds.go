@@ -3,6 +3,7 @@ package wall
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,6 +46,7 @@ type feed struct {
 	busy            bool
 	cost            time.Duration // of a picture, lately
 	picture         *picture
+	rules           map[string][]rule // by the node that has them
 }
 
 // picture is read-only, and shared by all viewers.
@@ -52,6 +54,7 @@ type picture struct {
 	id    int64
 	jpeg  []byte
 	boxes jsonline.Line
+	rules []rule
 }
 
 // order is leave to make one picture.
@@ -146,6 +149,9 @@ func (s *feeds) deliver(o order, p *picture, cost time.Duration) {
 	if p != nil {
 		s.lastID++
 		p.id, o.feed.picture = s.lastID, p
+		for _, node := range slices.Sorted(maps.Keys(o.feed.rules)) {
+			p.rules = append(p.rules, o.feed.rules[node]...)
+		}
 		s.painted.ring()
 	}
 }
@@ -161,7 +167,7 @@ func (s *feeds) look(names []string, large string, after int64, now time.Time) (
 			continue
 		}
 		if now.After(f.wanted) {
-			f.picture = nil // it is from when someone last looked
+			f.picture, f.rules = nil, nil // they are from when someone last looked
 		}
 		if f.wanted = now.Add(linger); name == large {
 			f.wantedLarge = f.wanted

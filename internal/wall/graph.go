@@ -60,6 +60,7 @@ type nodeFigures struct {
 
 // Show makes a plan, and the graph that was started of it, the one that is drawn.
 func (w *Wall) Show(plan *graphs.Plan, graph *scheduler.Graph) {
+	w.feeds.forgetRules()
 	g := &w.gauge
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -11,8 +11,8 @@ import (
 var assets embed.FS
 
 // policy lets the page run its own files and call its own service, and nothing else.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; media-src 'self' blob:; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 // Page serves the page at / and its files beside it. They hold no data, so they need no token.
 func (w *Wall) Page() http.Handler {

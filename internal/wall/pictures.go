@@ -2,6 +2,7 @@ package wall
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"mime/multipart"
 	"net/http"
@@ -18,7 +19,7 @@ const (
 )
 
 // servePictures answers /api/wall?source=A&source=B&large=B&after=ID as soon as there is a picture after that id. The
-// answer is a form: the field "after" for the next request, and for each camera a field "boxes" and a file "picture".
+// answer is a form: the field "after" for the next request, and for each camera the fields "boxes" and "rules" and a file "picture".
 func (w *Wall) servePictures(out http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	names := slices.Compact(slices.Sorted(slices.Values(query["source"])))
@@ -68,13 +69,10 @@ func writePictures(out http.ResponseWriter, pictures []*picture, last int64) err
 		return err
 	}
 	for _, p := range pictures {
-		part, err := form.CreateFormField("boxes")
-		if err == nil {
-			err = json.NewEncoder(part).Encode(p.boxes)
+		if err := errors.Join(writeJSON(form, "boxes", p.boxes), writeJSON(form, "rules", p.rules)); err != nil {
+			return err
 		}
-		if err == nil {
-			part, err = form.CreateFormFile("picture", "picture.jpg")
-		}
+		part, err := form.CreateFormFile("picture", "picture.jpg")
 		if err == nil {
 			_, err = part.Write(p.jpeg)
 		}
@@ -83,4 +81,12 @@ func writePictures(out http.ResponseWriter, pictures []*picture, last int64) err
 		}
 	}
 	return form.Close()
+}
+
+func writeJSON(form *multipart.Writer, name string, value any) error {
+	part, err := form.CreateFormField(name)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(part).Encode(value)
 }

@@ -1,5 +1,5 @@
 // Package wall is the service's web page, and what only that needs: pictures with
-// their boxes, the graph's live figures, and recent events.
+// their boxes, the graph's live figures, and recent events with their snapshots and clips.
 //
 // It works only for those who look. A viewer asks for pictures again and again, so
 // one that is slow asks less often, and one that has gone is soon forgotten.
@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// MaxViewers is the most requests for pictures at once, and also the most event streams.
+	// MaxViewers is the most requests for pictures at once, and also the most for event streams, snapshots and clips, each.
 	MaxViewers = 32
 	// patience is how long a viewer may take to accept what is written to it.
 	patience = 10 * time.Second
@@ -42,9 +42,11 @@ func (w *Wall) Close() {
 	w.journal.close()
 }
 
-// Routes adds GET /api/events, /api/graph and /api/wall. The caller checks who asks.
+// Routes adds GET /api/events with their files, /api/graph and /api/wall. The caller checks who asks.
 func (w *Wall) Routes(mux *http.ServeMux) {
 	mux.Handle("GET /api/events", w.limited(w.serveEvents))
+	mux.Handle("GET /api/events/{id}/snapshot", w.limited(w.serveSnapshot))
+	mux.Handle("GET /api/events/{id}/clip", w.limited(w.serveClip))
 	mux.Handle("GET /api/wall", w.limited(w.servePictures))
 	mux.HandleFunc("GET /api/graph", w.serveGraph)
 }

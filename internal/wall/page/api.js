@@ -3,10 +3,17 @@
 import { byId } from "./dom.js";
 
 // An answer that says no, as against no answer at all.
-export class Refusal extends Error {}
+export class Refusal extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
 
 let token = sessionStorage.getItem("token");
 let asking = null;
+
+export const hasToken = () => Boolean(token);
 
 function askForToken() {
   asking ??= new Promise((resolve) => {
@@ -40,7 +47,8 @@ export async function request(path, { signal, patience, headers, ...options } = 
     });
     if (response.ok) return response;
     const body = await response.json().catch(() => ({}));
-    if (response.status !== 401) throw new Refusal(body.error ?? `the service answered ${response.status}`);
+    const { status } = response;
+    if (status !== 401) throw new Refusal(body.error ?? `the service answered ${status}`, status);
     if (sent === token) await askForToken();
   }
 }

@@ -29,3 +29,5 @@ export function clock(time) {
   const today = time.toDateString() === new Date().toDateString();
   return time.toLocaleString(undefined, today ? { timeStyle: "medium" } : { dateStyle: "short", timeStyle: "short" });
 }
+
+export const stampOf = (time) => Object.assign(element("time", "", clock(new Date(time))), { dateTime: time });

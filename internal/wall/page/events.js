@@ -1,7 +1,8 @@
 // Recent events. They are read with fetch, since an EventSource cannot send the token.
 
 import { repeat, request } from "./api.js";
-import { byId, clock, element } from "./dom.js";
+import { byId, element, stampOf } from "./dom.js";
+import { addSighting } from "./sightings.js";
 
 const mostShown = 100;
 const phrases = {
@@ -29,14 +30,13 @@ export function followEvents(signal) {
   });
 }
 
-function add({ id, time, kind, source, message }) {
+function add({ id, time, kind, source, message, event }) {
   lastId = String(id);
+  if (event) return addSighting({ time, event });
   const headline = source
     ? element("p", "", element("bdi", "", source), ` ${phrases[kind] ?? kind}`)
     : element("p", "", headlines[kind] ?? kind);
-  const stamp = element("time", "", clock(new Date(time)));
-  stamp.dateTime = time;
-  const item = element("li", "", headline, stamp);
+  const item = element("li", "", headline, stampOf(time));
   item.dataset.kind = kind;
   // "camera added" says no more than the headline.
   if (message && !message.endsWith(` ${kind}`)) item.append(element("p", "detail", message));

@@ -1,4 +1,4 @@
-// Adding and removing a camera.
+// Adding, changing and removing a camera.
 
 import { Refusal, request } from "./api.js";
 import { announce, byId, element, write, writeOrHide } from "./dom.js";
@@ -19,9 +19,8 @@ export function setUpForms(listing, onChange) {
   byId("adding").addEventListener("close", (event) => event.target.querySelector("form").reset());
 }
 
-// Shows a dialog until its action has worked, with any error in place.
-function open(dialog, act) {
-  const form = dialog.querySelector("form");
+// Has a form act when it is submitted, with any error in place, and calls done once that has worked.
+export function submitWith(form, act, done) {
   const problem = form.querySelector(".problem");
   writeOrHide(problem, "");
   form.onsubmit = async (event) => {
@@ -31,7 +30,7 @@ function open(dialog, act) {
     writeOrHide(problem, "");
     try {
       const outcome = await act(form);
-      dialog.close();
+      done();
       announce(outcome);
       changed();
     } catch (error) {
@@ -41,8 +40,19 @@ function open(dialog, act) {
       form.ariaBusy = "false";
     }
   };
+}
+
+function open(dialog, act) {
+  submitWith(dialog.querySelector("form"), act, () => dialog.close());
   dialog.showModal();
 }
+
+function send(method, name, body) {
+  const headers = { "Content-Type": "application/json" };
+  return request(pathOf(name), { method, headers, body: JSON.stringify(body), patience });
+}
+
+export const change = (name, params) => send("PATCH", name, { params });
 
 function paramField(param) {
   const input = element("input");
@@ -62,8 +72,7 @@ function openAdding(listing) {
     }
     const given = [...form.querySelectorAll("[data-param]")].filter((input) => input.value.trim());
     const params = Object.fromEntries(given.map((input) => [input.dataset.param, input.value.trim()]));
-    const body = JSON.stringify({ url: url.trim(), params, ...access });
-    await request(pathOf(name), { method: "PUT", headers: { "Content-Type": "application/json" }, body, patience });
+    await send("PUT", name, { url: url.trim(), params, ...access });
     return `${name} was added.`;
   });
 }

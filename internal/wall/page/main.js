@@ -18,7 +18,7 @@ async function refreshSources(signal) {
   listing = await response.json();
   const sources = listing.sources ?? [];
   // The service's clock, since the times that it gives are on that.
-  wall.update(sources, Date.parse(response.headers.get("Date")) || Date.now());
+  wall.update(sources, listing.params, Date.parse(response.headers.get("Date")) || Date.now());
   const up = sources.filter((source) => source.state === "up").length;
   const rate = figure(sources.reduce((sum, source) => sum + source.rate, 0));
   const summary = `${up} of ${counted(sources.length, "camera")} up · ${rate} frames a second analysed`;

@@ -21,9 +21,10 @@ export function followPictures(signal, wall) {
     const form = await response.formData();
     after = form.get("after");
     const files = form.getAll("picture");
+    const rules = form.getAll("rules");
     const shown = form.getAll("boxes").map(async (text, i) => {
-      const found = JSON.parse(text);
-      wall.show(found, await createImageBitmap(files[i]));
+      const bitmap = await createImageBitmap(files[i]);
+      wall.show({ found: JSON.parse(text), rules: JSON.parse(rules[i]) ?? [], bitmap });
     });
     await Promise.all(shown);
   }

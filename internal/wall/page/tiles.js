@@ -1,7 +1,9 @@
 // The wall of cameras, and the one that is opened large.
 
 import { announce, byId, clock, element, figure, write } from "./dom.js";
-import { draw, tally } from "./screen.js";
+import { Editor } from "./editor.js";
+import { countsOf, paramOf } from "./ruletext.js";
+import { draw, fit, tally } from "./screen.js";
 
 // How long a camera may be up, in milliseconds, before it is stale for having no results.
 const grace = 8000;
@@ -12,7 +14,7 @@ function healthOf(source, now) {
 }
 
 // Fills in a tile, or the large view, which has the same parts.
-function describe(view, { source, health, found }) {
+function describe(view, { source, health, found, rules = [] }) {
   const part = (name) => view.querySelector(`.${name}`);
   const veils = {
     connecting: "Connecting…",
@@ -26,6 +28,13 @@ function describe(view, { source, health, found }) {
   write(part("veil"), veils[health]);
   write(part("rate"), health === "up" ? `${figure(source.rate)} fps` : "");
   write(part("about"), health === "up" && found ? tally(found.objects) || "Nothing found" : source.address);
+  part("counts").replaceChildren(...rules.map(count));
+}
+
+function count(rule) {
+  const item = element("li", "", element("bdi", "", rule.name), ` ${countsOf(rule)}`);
+  item.dataset.kind = rule.kind;
+  return item;
 }
 
 function facts({ source, health }) {
@@ -37,7 +46,7 @@ function facts({ source, health }) {
     ["Frames", source.frames.toLocaleString()],
     ["Dropped", source.dropped.toLocaleString()],
     ["Reconnects", source.reconnects.toLocaleString()],
-    ...Object.entries(source.params ?? {}),
+    ...Object.entries(source.params).filter(([name]) => !Object.values(paramOf).includes(name)),
   ];
 }
 
@@ -47,6 +56,8 @@ export class Wall {
   #large = null;
   #dialog = byId("large");
   #remove;
+  #params = [];
+  #editor = new Editor(() => this.#paint(this.#large));
   #sight = new IntersectionObserver((entries) => {
     for (const entry of entries) this.#tileOf.get(entry.target).visible = entry.isIntersecting;
   });
@@ -56,14 +67,18 @@ export class Wall {
 
   constructor(remove) {
     this.#remove = remove;
-    this.#sizes.observe(this.#dialog);
+    this.#sizes.observe(this.#dialog.querySelector(".screen"));
+    byId("edit").onclick = () => this.#editor.open(this.#large.source, this.#params);
     this.#dialog.addEventListener("close", () => {
       if (!this.#dialog.open) this.#large = null;
     });
-    this.#dialog.addEventListener("click", (event) => event.target === this.#dialog && this.#dialog.close());
+    this.#dialog.addEventListener("click", ({ target }) => {
+      if (target === this.#dialog && !this.#editor.rules) this.#dialog.close();
+    });
   }
 
-  update(sources, now) {
+  update(sources, params, now) {
+    this.#params = params;
     const names = new Set(sources.map((source) => source.name));
     for (const [name, tile] of this.#tiles) if (!names.has(name)) this.#drop(name, tile);
     const list = byId("tiles");
@@ -91,12 +106,12 @@ export class Wall {
     return { names, large: names.length === 1 && visible[0].view.clientWidth > 640 ? names[0] : null };
   }
 
-  // Takes a picture, with what was found in it.
-  show(found, bitmap) {
+  // Takes a picture, with what was found in it and the camera's rules.
+  show({ found, rules, bitmap }) {
     const tile = this.#tiles.get(found.source);
     if (!tile) return bitmap.close();
     tile.bitmap?.close();
-    Object.assign(tile, { found, bitmap });
+    Object.assign(tile, { found, rules, bitmap });
     tile.view.dataset.frame = found.frame;
     this.#describe(tile);
     this.#paint(tile);
@@ -139,7 +154,12 @@ export class Wall {
 
   #describe(tile) {
     describe(tile.view, tile);
-    if (tile === this.#large) describe(this.#dialog, tile);
+    if (tile !== this.#large) return;
+    describe(this.#dialog, tile);
+    const shape = tile.bitmap ? tile.bitmap.width / tile.bitmap.height : 16 / 9;
+    this.#dialog.style.setProperty("--shape", shape);
+    byId("edit").hidden = !Editor.kinds(tile.source, this.#params).length;
+    byId("edit").disabled = !tile.bitmap;
   }
 
   #listFacts(tile) {
@@ -151,7 +171,10 @@ export class Wall {
 
   #paint(tile) {
     if (!tile) return;
-    draw(tile.view.querySelector("canvas"), tile.bitmap, tile.found, false);
-    if (tile === this.#large) draw(this.#dialog.querySelector("canvas"), tile.bitmap, tile.found, true);
+    draw(tile.view.querySelector("canvas"), tile, false);
+    if (tile !== this.#large) return;
+    const canvas = this.#dialog.querySelector("canvas");
+    draw(canvas, { ...tile, rules: this.#editor.shapes ?? tile.rules }, true);
+    if (tile.bitmap) this.#editor.place(fit(canvas, tile.bitmap));
   }
 }

@@ -1,0 +1,135 @@
+// The events of rules, each with its snapshot, and the dialog that plays its clip.
+
+import { hasToken, pause, Refusal, request } from "./api.js";
+import { byId, element, stampOf, write, writeOrHide } from "./dom.js";
+import { describe } from "./screen.js";
+
+const mostShown = 100;
+const thumbWidth = 240;
+const notYet = 409;
+const verbs = { cross: "crossed", enter: "entered", leave: "left", dwell: "is still in" };
+
+const pathOf = (event, file) => `api/events/${encodeURIComponent(event.id)}/${file}`;
+const sentence = (error) =>
+  error instanceof Refusal ? `${error.message.replace(/^./, (c) => c.toUpperCase())}.` : "The service did not answer.";
+
+function headline({ kind, rule, direction, object, duration }) {
+  const what = object ? [`${describe(object)} ${verbs[kind] ?? kind} `] : [];
+  const how = direction ? `, going ${direction}` : duration ? ` after ${Math.round(duration)} s` : "";
+  return [...what, element("bdi", "", rule), how];
+}
+
+// Snapshots are whole frames, so only those that can be seen are fetched, and only a small copy is kept.
+const eventOf = new WeakMap();
+const sight = new IntersectionObserver((entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    sight.unobserve(target);
+    showThumb(target).catch((error) => Object.assign(target, { title: sentence(error) }));
+  }
+});
+
+// Waits for a file that has not been written yet.
+async function requestFile(path, options, waiting = () => {}) {
+  for (;;) {
+    try {
+      return await request(path, options);
+    } catch (error) {
+      if (error.status !== notYet) throw error;
+      waiting(error);
+      await pause(1000);
+    }
+  }
+}
+
+async function showThumb(canvas) {
+  const response = await requestFile(pathOf(eventOf.get(canvas), "snapshot"), { priority: "low" });
+  const bitmap = await createImageBitmap(await response.blob(), { resizeWidth: thumbWidth, resizeQuality: "medium" });
+  Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
+  canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
+  canvas.classList.add("shown");
+}
+
+export function addSighting({ time, event }) {
+  const where = element("span", "detail", element("bdi", "", event.source), " · ", stampOf(time));
+  const row = element(
+    event.snapshot || event.clip ? "button" : "div",
+    "",
+    element("span", "", ...headline(event)),
+    where,
+  );
+  if (event.snapshot || event.clip) {
+    const canvas = element("canvas");
+    eventOf.set(canvas, event);
+    if (event.snapshot) sight.observe(canvas);
+    row.prepend(element("span", event.clip ? "thumb playable" : "thumb", canvas));
+    row.onclick = () => play(event, time);
+  }
+  const list = byId("sightings");
+  list.prepend(element("li", "", row));
+  const oldest = list.children[mostShown];
+  for (const canvas of oldest?.querySelectorAll("canvas") ?? []) sight.unobserve(canvas);
+  oldest?.remove();
+  byId("seen").hidden = false;
+}
+
+function play(event, time) {
+  const dialog = byId("playing");
+  const [video, image, link] = ["video", "img", "a"].map((tag) => dialog.querySelector(tag));
+  const closed = new AbortController();
+  const { signal } = closed;
+  const say = (text) => signal.aborted || writeOrHide(byId("clip-note"), text);
+  const hold = async (response) => {
+    const url = URL.createObjectURL(await response.blob());
+    signal.addEventListener("abort", () => URL.revokeObjectURL(url));
+    return url;
+  };
+  const offer = (href, file) => {
+    Object.assign(link, { href, download: event[file].split("/").pop(), hidden: false });
+    write(link, `Download the ${file}`);
+  };
+
+  async function showSnapshot() {
+    image.src = await hold(await requestFile(pathOf(event, "snapshot"), { signal }));
+    image.hidden = false;
+    if (link.hidden) offer(image.src, "snapshot");
+  }
+
+  async function showClip() {
+    const path = pathOf(event, "clip");
+    const probe = () => requestFile(path, { signal, headers: { Range: "bytes=0-0" } }, (error) => say(sentence(error)));
+    // A video element cannot send the token, so with one the clip is fetched whole.
+    const locate = async () => (hasToken() ? hold(await request(path, { signal })) : path);
+    const growing = async () => (await probe()).headers.has("Frameloom-Growing");
+    if (await growing()) {
+      say("The clip is still being written. It plays when it is whole.");
+      offer(await locate(), "clip");
+      while (await growing()) await pause(1000);
+    }
+    say("Loading the clip…");
+    offer(await locate(), "clip");
+    video.onloadeddata = video.onerror = () => {
+      // With sound that it knows, a browser plays a clip whose pictures it cannot show.
+      video.hidden = Boolean(video.error) || !video.videoWidth;
+      say(
+        video.hidden
+          ? "This browser cannot play the clip, which is in the camera's own codec. Download it instead."
+          : "",
+      );
+    };
+    video.src = link.href;
+  }
+
+  video.hidden = image.hidden = link.hidden = true;
+  say("");
+  byId("playing-title").replaceChildren(...headline(event));
+  byId("playing-where").replaceChildren(element("bdi", "", event.source), " · ", stampOf(time));
+  dialog.onclose = () => {
+    closed.abort();
+    video.onloadeddata = video.onerror = null;
+    video.removeAttribute("src");
+    video.load();
+  };
+  dialog.showModal();
+  if (event.snapshot) showSnapshot().catch((error) => event.clip || say(sentence(error)));
+  if (event.clip) showClip().catch((error) => say(sentence(error)));
+}
