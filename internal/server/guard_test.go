@@ -98,7 +98,7 @@ func TestWrongRequestsAreExplained(t *testing.T) {
 	r.send("413", unannounced)
 	r.expect("400 .*name", "PUT /api/sources/..%2Fa", r.camera)
 	r.expect("400 .*name", "PUT /api/sources/%2E%2E", r.camera)
-	r.expect("405 .*PUT or DELETE", "POST /api/sources/a", r.camera)
+	r.expect("405 .*PUT or PATCH or DELETE", "POST /api/sources/a", r.camera)
 	r.expect("404 .*openapi", "GET /api/source", "")
 	r.expect("431", "GET /api/sources", "", "Padding", strings.Repeat("x", 30000))
 	r.expect(`200 .*"sources":\[\]`, "GET /api/sources", "")

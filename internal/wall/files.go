@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// settle is how long after its event a file may still appear, and how long after its last write a clip may still grow.
-const settle = 5 * time.Second
+// settle is how long after its last write a clip is taken to be whole. One that grows is written to every second.
+const settle = 3 * time.Second
 
 // mediaTypes are all that is served as anything but bytes, so that no file can be taken for a page.
 var mediaTypes = map[string]string{".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".png": "image/png", ".mp4": "video/mp4", ".mkv": "video/x-matroska"}
@@ -42,11 +42,9 @@ func (w *Wall) serveFile(out http.ResponseWriter, r *http.Request, what string, 
 		defer file.Close()
 		info, err = file.Stat()
 	}
-	switch missing := errors.Is(err, fs.ErrNotExist); {
-	case missing && time.Since(event.Time) < settle:
-		refuse(out, http.StatusConflict, "the "+what+" has not been written yet")
-	case missing:
-		refuse(out, http.StatusGone, "the "+what+" has been deleted, as the oldest are when their quota is full, or could not be written")
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		refuse(out, http.StatusGone, "the "+what+" has been deleted, as the oldest are when their quota is full")
 	case err != nil:
 		refuse(out, http.StatusInternalServerError, "the "+what+" cannot be read: "+errors.Unwrap(err).Error())
 	default:

@@ -28,7 +28,7 @@ func TestAttachFindsWhatToShow(t *testing.T) {
 			nodes + find + out + "  tall: {unit: filter, with: {objects: 'score > 0.5'}}\nedges: [camera -> decode -> find -> tall -> out]",
 			"decode tall",
 		},
-		"branches":   {cascade, "decode lines.objects"},
+		"branches":   {cascade, "decode lines.results"},
 		"no objects": {nodes + "  out: {unit: pictures, with: {path: out/}}\nedges: [camera -> decode -> out]", "decode"},
 		"no frames":  {"nodes:\n  camera: {unit: video_source, with: {url: a.mp4}}\n  out: {unit: log}\nedges: [camera -> out]", ""},
 	} {

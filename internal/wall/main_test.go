@@ -112,16 +112,23 @@ type rig struct {
 
 // newRig runs camera -> find -> out, or camera -> out if there is no finder.
 func newRig(t *testing.T, find *finder, cameras ...string) *rig {
+	return newRigOf(t, func(g *graphs.Graph) {
+		if find == nil {
+			g.Connect("camera -> out")
+		} else {
+			g.AddValue("find", flowunit.Spec{Name: "finder"}, find)
+			g.Connect("camera -> find -> out")
+		}
+	}, cameras...)
+}
+
+// newRigOf runs the nodes camera and out, with what wire adds.
+func newRigOf(t *testing.T, wire func(*graphs.Graph), cameras ...string) *rig {
 	r := &rig{Wall: New(), scene: &scene{}}
 	var g graphs.Graph
 	g.AddValue("camera", flowunit.Spec{Name: "scene", Kind: flowunit.Source, Concurrent: true, Tuning: flowunit.Tuning{Waits: true, Endless: true}}, r.scene)
 	g.AddValue("out", flowunit.Spec{Name: "drain"}, &drain{})
-	if find == nil {
-		g.Connect("camera -> out")
-	} else {
-		g.AddValue("find", flowunit.Spec{Name: "finder"}, find)
-		g.Connect("camera -> find -> out")
-	}
+	wire(&g)
 	plan := videotest.Plan(t, &g)
 	must(t, r.Attach(plan))
 	engine := scheduler.NewEngine(scheduler.Options{Workers: 2, Log: slog.New(slog.DiscardHandler)})

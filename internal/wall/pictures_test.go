@@ -27,6 +27,7 @@ type shown struct {
 		Box       [4]float64
 		Embedding []float64
 	}
+	rules   []rule
 	picture image.Image
 }
 
@@ -44,6 +45,7 @@ func (r *rig) poll(t *testing.T, query, after string) (pictures []shown, next st
 	for i, boxes := range form.Value["boxes"] {
 		var s shown
 		must(t, json.Unmarshal([]byte(boxes), &s))
+		must(t, json.Unmarshal([]byte(form.Value["rules"][i]), &s.rules))
 		file, err := form.File["picture"][i].Open()
 		must(t, err)
 		s.picture, err = jpeg.Decode(file)

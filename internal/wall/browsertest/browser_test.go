@@ -85,7 +85,7 @@ func (p *tab) check(origin string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, url := range p.requests {
-		if !strings.HasPrefix(url, origin+"/") {
+		if !strings.HasPrefix(strings.TrimPrefix(url, "blob:"), origin+"/") && !strings.HasPrefix(url, "data:") { // the last are the player's own icons
 			p.Errorf("the page asked for %s", url)
 		}
 	}

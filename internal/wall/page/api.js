@@ -3,12 +3,7 @@
 import { byId } from "./dom.js";
 
 // An answer that says no, as against no answer at all.
-export class Refusal extends Error {
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
-}
+export class Refusal extends Error {}
 
 let token = sessionStorage.getItem("token");
 let asking = null;
@@ -47,8 +42,7 @@ export async function request(path, { signal, patience, headers, ...options } = 
     });
     if (response.ok) return response;
     const body = await response.json().catch(() => ({}));
-    const { status } = response;
-    if (status !== 401) throw new Refusal(body.error ?? `the service answered ${status}`, status);
+    if (response.status !== 401) throw new Refusal(body.error ?? `the service answered ${response.status}`);
     if (sent === token) await askForToken();
   }
 }

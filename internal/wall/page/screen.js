@@ -60,8 +60,8 @@ function drawRule({ pen, width, height, size }, rule) {
     path.closePath();
     pen.fillStyle = `${colour}30`;
     pen.fill(path);
-  } else if (corners.length === 2) {
-    path.addPath(arrow(corners, size * 2));
+  } else {
+    for (let i = 1; i < corners.length; i++) path.addPath(arrow(corners[i - 1], corners[i], size * 2));
   }
   // A dark edge shows it on any picture.
   for (const [strokeStyle, lineWidth] of [
@@ -82,7 +82,7 @@ function drawRule({ pen, width, height, size }, rule) {
 }
 
 // It points the way that counts as in: to the right of one who goes from the first corner to the second.
-function arrow([[x1, y1], [x2, y2]], length) {
+function arrow([x1, y1], [x2, y2], length) {
   const place = new DOMMatrix().translate((x1 + x2) / 2, (y1 + y2) / 2).rotateFromVector(x2 - x1, y2 - y1);
   const path = new Path2D();
   path.addPath(new Path2D("M0 0V1M-.3 .65L0 1L.3 .65"), place.scale(length));

@@ -6,7 +6,7 @@ import { describe } from "./screen.js";
 
 const mostShown = 100;
 const thumbWidth = 240;
-const notYet = 409;
+const unplayable = "This browser cannot play the clip, which is in the camera's own codec. Download it instead.";
 const verbs = { cross: "crossed", enter: "entered", leave: "left", dwell: "is still in" };
 
 const pathOf = (event, file) => `api/events/${encodeURIComponent(event.id)}/${file}`;
@@ -28,21 +28,8 @@ const sight = new IntersectionObserver((entries) => {
   }
 });
 
-// Waits for a file that has not been written yet.
-async function requestFile(path, options, waiting = () => {}) {
-  for (;;) {
-    try {
-      return await request(path, options);
-    } catch (error) {
-      if (error.status !== notYet) throw error;
-      waiting(error);
-      await pause(1000);
-    }
-  }
-}
-
 async function showThumb(canvas) {
-  const response = await requestFile(pathOf(eventOf.get(canvas), "snapshot"), { priority: "low" });
+  const response = await request(pathOf(eventOf.get(canvas), "snapshot"), { priority: "low" });
   const bitmap = await createImageBitmap(await response.blob(), { resizeWidth: thumbWidth, resizeQuality: "medium" });
   Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
   canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
@@ -89,34 +76,35 @@ function play(event, time) {
   };
 
   async function showSnapshot() {
-    image.src = await hold(await requestFile(pathOf(event, "snapshot"), { signal }));
+    image.src = await hold(await request(pathOf(event, "snapshot"), { signal }));
     image.hidden = false;
     if (link.hidden) offer(image.src, "snapshot");
   }
 
-  async function showClip() {
-    const path = pathOf(event, "clip");
-    const probe = () => requestFile(path, { signal, headers: { Range: "bytes=0-0" } }, (error) => say(sentence(error)));
-    // A video element cannot send the token, so with one the clip is fetched whole.
-    const locate = async () => (hasToken() ? hold(await request(path, { signal })) : path);
-    const growing = async () => (await probe()).headers.has("Frameloom-Growing");
-    if (await growing()) {
-      say("The clip is still being written. It plays when it is whole.");
-      offer(await locate(), "clip");
-      while (await growing()) await pause(1000);
-    }
-    say("Loading the clip…");
-    offer(await locate(), "clip");
+  async function load(growing) {
+    // A video element cannot send the token, and takes a file that changes for a broken one.
+    const url = growing || hasToken() ? await hold(await request(pathOf(event, "clip"), { signal })) : pathOf(event, "clip");
+    offer(url, "clip");
+    const reached = video.currentTime;
     video.onloadeddata = video.onerror = () => {
       // With sound that it knows, a browser plays a clip whose pictures it cannot show.
       video.hidden = Boolean(video.error) || !video.videoWidth;
-      say(
-        video.hidden
-          ? "This browser cannot play the clip, which is in the camera's own codec. Download it instead."
-          : "",
-      );
+      if (!growing) say(video.hidden ? unplayable : "");
     };
-    video.src = link.href;
+    video.src = url;
+    video.currentTime = reached;
+  }
+
+  async function showClip() {
+    const probe = () => request(pathOf(event, "clip"), { signal, headers: { Range: "bytes=0-0" } });
+    const growing = async () => (await probe()).headers.has("Frameloom-Growing");
+    say("Loading the clip…");
+    if (await growing()) {
+      await load(true);
+      say("The clip is still being written. This is what there is so far.");
+      while (await growing()) await pause(1000);
+    }
+    await load(false);
   }
 
   video.hidden = image.hidden = link.hidden = true;
