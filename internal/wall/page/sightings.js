@@ -83,7 +83,8 @@ function play(event, time) {
 
   async function load(growing) {
     // A video element cannot send the token, and takes a file that changes for a broken one.
-    const url = growing || hasToken() ? await hold(await request(pathOf(event, "clip"), { signal })) : pathOf(event, "clip");
+    const url =
+      growing || hasToken() ? await hold(await request(pathOf(event, "clip"), { signal })) : pathOf(event, "clip");
     offer(url, "clip");
     const reached = video.currentTime;
     video.onloadeddata = video.onerror = () => {
