@@ -21,6 +21,8 @@ type Port struct {
 	Device device.Kind
 	// Optional (`optional:"true"`) lets an input stay unconnected.
 	Optional bool
+	// Spare (`spare:"true"`), on one input of several, has the unit called also for an item that has a gap there. [In.Get] then gives zero.
+	Spare bool
 	// Like names the input whose type an output takes.
 	Like string
 	// Branch puts several outputs of a condition into one branch. By default each is its own.
@@ -100,10 +102,12 @@ func (d *Definition) addPort(field reflect.StructField, kind portField) error {
 	port := Port{
 		Name: cmp.Or(tag.Get("port"), strings.ToLower(field.Name)), Type: payload, Device: device.Kind(tag.Get("device")),
 		Optional: tag.Get("optional") == "true", Like: tag.Get("like"), Branch: tag.Get("branch"), Entry: tag.Get("entry"),
-		Many: many, field: field.Index,
+		Spare: tag.Get("spare") == "true", Many: many, field: field.Index,
 	}
-	if optional := tag.Get("optional"); optional != "" && (optional != "true" || !input) {
-		return errors.New(`the tag optional takes "true", on an input`)
+	for _, name := range []string{"optional", "spare"} {
+		if value := tag.Get(name); value != "" && (value != "true" || !input) {
+			return errors.New("the tag " + name + ` takes "true", on an input`)
+		}
 	}
 	if kind := port.Device; kind != "" && kind != AnyDevice && kind != device.CPU && !slices.Contains(d.Devices, kind) {
 		return fmt.Errorf(`the tag device takes "any", "cpu" or one of the unit's devices, not %q`, kind)

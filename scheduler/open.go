@@ -164,7 +164,9 @@ func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) 
 			Merges: step.Role == graphs.Merge, Gathers: step.Kind == flowunit.Collapse, Stateful: !stateless,
 		},
 		priority: step.Priority, batch: max(1, cmp.Or(step.Batch, tuning.Batch)), batchWait: cmp.Or(step.BatchWait, tuning.BatchWait), concurrency: 1,
-		stateless: stateless, decodes: step.Kind == flowunit.FreeStream, sink: len(step.Outputs) == 0 && step.Role == graphs.Written,
+		stateless: stateless, decodes: step.Kind == flowunit.FreeStream,
+		// An entry point that only takes in what another one uses, such as packets for clips, is not where results end.
+		sink:  step.Role == graphs.Written && len(step.Instance.Outputs) == 0,
 		stats: NodeStats{Name: step.Name, Device: n.site.String()}, timer: engine.loop.NewTimer(),
 	}
 	if step.Concurrent {
@@ -187,6 +189,9 @@ func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) 
 		}
 	}
 	for port, link := range step.Links {
+		if step.Inputs[port].Spare && !e.layout.Merges {
+			e.layout.Spare = append(e.layout.Spare, port)
+		}
 		e.in = append(e.in, &edge{
 			Link: link, from: g.entryOf[link.From], to: e, port: port, limit: link.Room(e.batch),
 			name: fmt.Sprintf("%s.%s -> %s.%s", link.From.Name, link.From.Outputs[link.Port].Name, step.Name, step.Inputs[port].Name),

@@ -3,6 +3,7 @@ package stream
 import (
 	"errors"
 	"math"
+	"slices"
 )
 
 // ErrUnmatched is the cause when the inputs of a join do not hold the same items.
@@ -42,6 +43,7 @@ func (l *Lane) match() {
 		err      error
 		ending   *Stream // the outermost stream that has ended on some port
 		gaps     int
+		spared   int   // of the gaps
 		shortest int64 = math.MaxInt64
 		aligned        = true
 	)
@@ -61,7 +63,9 @@ func (l *Lane) match() {
 		}
 		switch front.Kind {
 		case Gap:
-			gaps, shortest = gaps+1, min(shortest, front.Count)
+			if gaps, shortest = gaps+1, min(shortest, front.Count); slices.Contains(l.layout.Spare, i) {
+				spared++
+			}
 		case End:
 			if ending == nil || front.Stream.Depth < ending.Depth {
 				ending = front.Stream
@@ -84,11 +88,14 @@ func (l *Lane) match() {
 		tuple.Kind, tuple.Count = Failed, 1
 	case gaps == len(l.ports):
 		tuple.Count = shortest
-	case gaps > 0 && !l.layout.Merges:
+	case gaps > spared && !l.layout.Merges:
 		tuple.Kind, tuple.Count = Gap, 1
 	}
 	for i := range l.ports {
 		buffer := l.ports[i].take(max(1, tuple.Count))
+		if tuple.Kind == Data && spared > 0 && buffer.IsZero() {
+			buffer = NewBuffer(nil)
+		}
 		if tuple.Kind == Data && !buffer.IsZero() {
 			l.buffers.Push(buffer)
 		} else {

@@ -54,6 +54,8 @@ type Layout struct {
 	Depth int
 	// Merges makes the ports branches of one condition, whose items take turns.
 	Merges bool
+	// Spare lists the ports whose gaps do not become the tuple's: it has a nil payload there.
+	Spare []int
 	// Gathers holds each sub-stream back until it is whole, and counts it as one item.
 	Gathers bool
 	// Stateful has each end come first in its batch, since what went before may put it off.
