@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"gocv.io/x/gocv"
-
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/media/cv"
@@ -67,21 +65,11 @@ func (u *pictures) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 }
 
 func (u *pictures) Process(item flowunit.Item) error {
-	mat, err := cv.Mat(u.Frames.Get(item))
+	content, err := cv.Encode(u.Frames.Get(item), u.album.ending, u.Quality)
 	if err != nil {
 		return err
 	}
-	settings := []int{gocv.IMWriteJpegQuality, u.Quality}
-	if u.Format == "png" {
-		settings = []int{gocv.IMWritePngStrategy, gocv.IMWritePngStrategyRle} // OpenCV's default, but gocv needs a setting
-	}
-	encoded, err := gocv.IMEncodeWithParams(gocv.FileExt(u.album.ending), mat, settings)
-	if err != nil {
-		encoded.Close() // gocv gives a buffer even so
-		return fmt.Errorf("cannot encode the picture: %w", err)
-	}
-	defer encoded.Close()
-	return failure(item.Source(), u.write(item, encoded.GetBytes()))
+	return failure(item.Source(), u.write(item, content))
 }
 
 func (u *pictures) write(item flowunit.Item, content []byte) error {

@@ -3,7 +3,6 @@ package sink
 import (
 	"errors"
 	"fmt"
-	goimage "image"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/drivers/image"
-	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
 	"github.com/frameloom/frameloom/media"
@@ -113,9 +111,7 @@ type recording struct {
 	// failed is a live stream's latest failure, which stands until retry on the engine's clock.
 	failed error
 	retry  time.Duration
-	// like has the video's size and format, which are the first frame's with even sides.
-	like              media.Frame
-	uprighter, fitter ffmpeg.Scaler
+	fitter image.Fitter
 }
 
 func (r *recording) Process(item flowunit.Item) error {
@@ -135,14 +131,7 @@ func (r *recording) Process(item flowunit.Item) error {
 	return r.failed
 }
 
-func (r *recording) write(item flowunit.Item) (err error) {
-	frame := r.unit.Frames.Get(item)
-	if !image.IsPlain(frame) {
-		if frame, err = image.Plain(r.unit.target.node.Host, frame, &r.uprighter); err != nil {
-			return err
-		}
-		defer frame.Release()
-	}
+func (r *recording) write(item flowunit.Item) error {
 	at := r.timeOf(item)
 	if r.stream.Live && r.out != nil && (r.out.dated && at >= longestLive || r.out.gone()) {
 		if err := r.End(item); err != nil {
@@ -150,16 +139,15 @@ func (r *recording) write(item flowunit.Item) (err error) {
 		}
 		at = r.timeOf(item)
 	}
+	frame, release, err := r.fitter.Fit(r.unit.target.node.Host, r.unit.Frames.Get(item))
+	if err != nil {
+		return err
+	}
+	defer release()
 	if r.out == nil {
 		if err := r.begin(item, frame); err != nil {
 			return err
 		}
-	}
-	if frame.Width != r.like.Width || frame.Height != r.like.Height || frame.Format != r.like.Format {
-		if frame, err = r.fit(frame); err != nil {
-			return err
-		}
-		defer frame.Release()
 	}
 	return cannotWrite(r.out.Name(), r.encoder.Write(frame, at))
 }
@@ -178,7 +166,6 @@ func (r *recording) timeOf(item flowunit.Item) time.Duration {
 }
 
 func (r *recording) begin(item flowunit.Item, first *media.Frame) (err error) {
-	r.like = media.Frame{Width: even(first.Width), Height: even(first.Height), Format: first.Format, PixelAspect: first.PixelAspect}
 	settings := r.unit.encoding(item.Device().Name())
 	if meta, ok := r.stream.Meta.(*media.Source); ok {
 		settings.FrameRate, settings.Threads = meta.FrameRate, meta.Threads(r.unit.target.node.Workers/2)
@@ -186,42 +173,13 @@ func (r *recording) begin(item flowunit.Item, first *media.Frame) (err error) {
 	if r.out, err = r.unit.target.create(r.stream, item.Arrived()); err != nil {
 		return err
 	}
-	r.encoder, err = ffmpeg.NewEncoder(r.out.File, &r.like, settings)
+	r.encoder, err = ffmpeg.NewEncoder(r.out.File, first, settings)
 	if errors.Is(err, ffmpeg.ErrNVENC) { // a GPU has few sessions, and limits on size
 		item.Node().Log.Warn(fmt.Sprintf("%s is encoded in software, not on %s: %v", r.stream.Name, item.Device().Name(), err))
 		settings.NVENC = false
-		r.encoder, err = ffmpeg.NewEncoder(r.out.File, &r.like, settings)
+		r.encoder, err = ffmpeg.NewEncoder(r.out.File, first, settings)
 	}
 	return cannotWrite(r.out.Name(), err)
-}
-
-func even(side int) int { return (side + 1) &^ 1 }
-
-// fit shows a frame of another size or format whole, between black bars.
-func (r *recording) fit(frame *media.Frame) (*media.Frame, error) {
-	canvas, err := media.NewFrame(r.unit.target.node.Host, r.like.Width, r.like.Height, r.like.Format)
-	if err != nil {
-		return nil, err
-	}
-	size := goimage.Pt(canvas.Width, canvas.Height)
-	half := tensor.Centre.Place(goimage.Pt(even(frame.Width), even(frame.Height)), size.Div(2))
-	part := goimage.Rectangle{half.Min.Mul(2), half.Max.Mul(2)}
-	if part.Size() != size {
-		black := [3]byte{16, 128, 128}
-		if canvas.Format.FullRange {
-			black[0] = 0
-		}
-		for i, plane := range canvas.Planes {
-			for at := range plane.Bytes {
-				plane.Bytes[at] = black[i]
-			}
-		}
-	}
-	if err := r.fitter.Scale(canvas, part, frame); err != nil {
-		canvas.Release()
-		return nil, err
-	}
-	return canvas, nil
 }
 
 func (r *recording) End(item flowunit.Item) error {
@@ -242,8 +200,6 @@ func (r *recording) End(item flowunit.Item) error {
 }
 
 func (r *recording) Close() error {
-	r.uprighter.Close()
-	r.fitter.Close()
 	return errors.Join(r.finish(incomplete), r.unit.target.end(r.stream))
 }
 
@@ -259,6 +215,7 @@ func (r *recording) detach() (out *output) {
 	if r.encoder != nil {
 		r.encoder.Close()
 	}
+	r.fitter.Close()
 	out, r.out, r.encoder, r.clock, r.partEnd = r.out, nil, nil, liveClock{}, 0
 	return out
 }

@@ -34,7 +34,7 @@ type Encoding struct {
 // one-second fragments, and plays if the process dies; Finish makes it an ordinary MP4.
 type Encoder struct {
 	context *C.AVCodecContext
-	format  *C.AVFormatContext
+	file    muxer
 	scratch *C.AVFrame
 	// The newest packet is held until the next one says how long it lasts.
 	held, next *C.AVPacket
@@ -82,7 +82,8 @@ func NewEncoder(file *os.File, first *media.Frame, settings Encoding) (*Encoder,
 	return e, nil
 }
 
-func openEncoder(first *media.Frame, settings Encoding) (_ *Encoder, err error) {
+// openEncoder takes further options for an encoder that writes no file.
+func openEncoder(first *media.Frame, settings Encoding, live ...string) (_ *Encoder, err error) {
 	defer func() {
 		if err != nil && settings.NVENC {
 			err = fmt.Errorf("%w: %w", ErrNVENC, err)
@@ -106,8 +107,10 @@ func openEncoder(first *media.Frame, settings Encoding) (_ *Encoder, err error) 
 	c.sample_aspect_ratio = C.av_d2q(C.double(cmp.Or(first.PixelAspect, 1)), 4096)
 	c.time_base, c.framerate = encoderTicks, C.av_d2q(C.double(cmp.Or(settings.FrameRate, 25)), 120000)
 	c.thread_count, c.max_b_frames = C.int(settings.Threads), 0 // packets then come in the order shown
-	c.flags |= C.AV_CODEC_FLAG_GLOBAL_HEADER
-	options := dictionary(pairs...)
+	if live == nil {
+		c.flags |= C.AV_CODEC_FLAG_GLOBAL_HEADER
+	}
+	options := dictionary(append(pairs, live...)...)
 	defer C.av_dict_free(&options)
 	if err := call(func() C.int { return C.avcodec_open2(c, kind, &options) }).err(); err != nil {
 		e.Close()
@@ -119,30 +122,23 @@ func openEncoder(first *media.Frame, settings Encoding) (_ *Encoder, err error) 
 func (e *Encoder) openFile(file *os.File) error {
 	layout := "hybrid_fragmented"
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		layout = "empty_moov+default_base_moof" // a pipe cannot be rewritten at the end
+		layout = fragmented // a pipe cannot be rewritten at the end
 	}
-	options := dictionary("fd", strconv.Itoa(int(file.Fd())), "movflags", layout, "frag_duration", "1000000", "flush_packets", "1")
-	defer C.av_dict_free(&options)
-	return call(func() C.int {
-		var format *C.AVFormatContext
-		if code := C.avformat_alloc_output_context2(&format, nil, cString("mp4"), nil); code < 0 {
-			return code
-		}
-		e.format = format
-		video := C.avformat_new_stream(format, nil)
+	return e.file.open(file, "mp4", layout, func(video *C.AVStream) C.int {
 		video.time_base, video.sample_aspect_ratio = encoderTicks, e.context.sample_aspect_ratio
-		if code := C.avcodec_parameters_from_context(video.codecpar, e.context); code < 0 {
-			return code
-		}
-		if code := C.avio_open2(&format.pb, cString("fd:"), C.AVIO_FLAG_WRITE, nil, &options); code < 0 {
-			return code
-		}
-		return C.avformat_write_header(format, &options)
-	}).err()
+		return C.avcodec_parameters_from_context(video.codecpar, e.context)
+	})
 }
 
 // Write adds a frame that is shown from the given time.
 func (e *Encoder) Write(frame *media.Frame, at time.Duration) error {
+	if err := e.send(frame, at); err != nil {
+		return err
+	}
+	return e.drain()
+}
+
+func (e *Encoder) send(frame *media.Frame, at time.Duration) error {
 	var pins runtime.Pinner
 	defer pins.Unpin()
 	picture, err := pictureOf(frame, bounds(frame), &pins)
@@ -150,10 +146,7 @@ func (e *Encoder) Write(frame *media.Frame, at time.Duration) error {
 		return err
 	}
 	e.last = max(e.last+1, ticks(at))
-	if err := call(func() C.int { return C.fl_send_picture(e.context, e.scratch, picture, e.last) }).err(); err != nil {
-		return err
-	}
-	return e.drain()
+	return call(func() C.int { return C.fl_send_picture(e.context, e.scratch, picture, e.last) }).err()
 }
 
 func ticks(at time.Duration) C.int64_t {
@@ -181,8 +174,7 @@ func (e *Encoder) writeHeld(until C.int64_t) error {
 	}
 	defer C.av_packet_unref(e.held)
 	e.held.duration = until - e.held.pts
-	C.av_packet_rescale_ts(e.held, encoderTicks, (*e.format.streams).time_base)
-	return call(func() C.int { return C.av_write_frame(e.format, e.held) }).err()
+	return e.file.write(e.held, encoderTicks)
 }
 
 // Finish writes what is left, showing the last frame until end.
@@ -198,15 +190,12 @@ func (e *Encoder) Finish(end time.Duration) error {
 	if err := e.writeHeld(until); err != nil {
 		return err
 	}
-	return call(func() C.int { return C.av_write_trailer(e.format) }).err()
+	return e.file.finish()
 }
 
 // Close frees the encoder.
 func (e *Encoder) Close() {
-	if e.format != nil {
-		C.avio_closep(&e.format.pb)
-		C.avformat_free_context(e.format)
-	}
+	e.file.close()
 	context, scratch, held, next := e.context, e.scratch, e.held, e.next
 	C.avcodec_free_context(&context)
 	C.av_frame_free(&scratch)

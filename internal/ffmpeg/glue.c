@@ -1,6 +1,7 @@
 #include "glue.h"
 #include "live.h"
 
+#include <libavcodec/bsf.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -81,4 +82,23 @@ int fl_send_picture(AVCodecContext *encoder, AVFrame *scratch, const fl_picture 
 	int status = avcodec_send_frame(encoder, scratch);
 	av_frame_unref(scratch);
 	return status;
+}
+
+void fl_take_headers(AVCodecParameters *parameters, const AVPacket *key) {
+	AVBSFContext *filter = NULL;
+	AVPacket *packet = av_packet_clone(key);
+	if (packet && av_bsf_alloc(av_bsf_get_by_name("extract_extradata"), &filter) >= 0 &&
+		avcodec_parameters_copy(filter->par_in, parameters) >= 0 && av_bsf_init(filter) >= 0 &&
+		av_bsf_send_packet(filter, packet) >= 0 && av_bsf_receive_packet(filter, packet) >= 0) {
+		size_t size;
+		uint8_t *found = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
+		uint8_t *headers = found ? av_mallocz(size + AV_INPUT_BUFFER_PADDING_SIZE) : NULL;
+		if (headers) {
+			av_free(parameters->extradata);
+			parameters->extradata = memcpy(headers, found, size);
+			parameters->extradata_size = size;
+		}
+	}
+	av_packet_free(&packet);
+	av_bsf_free(&filter);
 }

@@ -34,3 +34,6 @@ void fl_limit_side(AVCodecContext *decoder, int side);
 
 // Sends a picture to an encoder, which does not read it after that.
 int fl_send_picture(AVCodecContext *encoder, AVFrame *scratch, const fl_picture *picture, int64_t pts);
+
+// Replaces the headers in a codec's parameters by those that a key frame brings, if it brings any.
+void fl_take_headers(AVCodecParameters *parameters, const AVPacket *key);

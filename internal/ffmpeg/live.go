@@ -141,6 +141,8 @@ func (c *Codec) Describe(key *Packet) (Description, error) {
 		return Description{}, Failure(err.Error())
 	}
 	c.parameters.width, c.parameters.height = width, height
+	c.parameters.video_delay = max(c.parameters.video_delay, decoder.context.has_b_frames)
+	c.parameters.format = C.int(decoder.context.pix_fmt)
 	if decoder.next.flags&C.AV_FRAME_FLAG_INTERLACED != 0 {
 		c.parameters.field_order = C.AV_FIELD_TT
 	}
