@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/frameloom/frameloom/device/cpu"
+	"github.com/frameloom/frameloom/drivers/describe"
 	"github.com/frameloom/frameloom/drivers/detect"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/flowunit"
@@ -103,16 +105,25 @@ func showModel(command *cobra.Command, args []string) error {
 	}
 	about, err := detect.Describe(model, cpu.New())
 	if err == nil {
-		classes := "not named"
-		if about.Names != nil {
-			classes = strings.Join(about.Names, ", ")
-		}
-		if n := max(about.Classes, len(about.Names)); n > 0 {
-			classes = fmt.Sprintf("%d: %s", n, classes)
-		}
-		rows = append(rows, "read as\t"+about.Family, "picture\t"+about.Input, "classes\t"+classes)
+		rows = append(rows, "read as\t"+about.Family, "picture\t"+about.Input, classesRow(about.Classes, about.Names))
+	} else if other, otherErr := describe.Describe(model, cpu.New()); otherErr == nil {
+		rows, err = append(rows, "units\t"+strings.Join(other.Units, ", "), "picture\t"+other.Input, classesRow(0, other.Names)), nil
 	}
 	return errors.Join(printTable(command, rows), err)
+}
+
+func classesRow(count int, names []string) string {
+	classes, separator := "not named", ", "
+	if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, ",") }) {
+		separator = "; "
+	}
+	if names != nil {
+		classes = strings.Join(names, separator)
+	}
+	if n := max(count, len(names)); n > 0 {
+		classes = fmt.Sprintf("%d: %s", n, classes)
+	}
+	return "classes\t" + classes
 }
 
 func (a *app) verify(command *cobra.Command, model string, clips []string, fps float64) error {

@@ -5,9 +5,10 @@ import (
 	_ "github.com/frameloom/frameloom/device/cuda"       // cuda:N
 	_ "github.com/frameloom/frameloom/device/opencl"     // opencl:N
 	_ "github.com/frameloom/frameloom/drivers/control"   // filter, switch, sample, log
+	_ "github.com/frameloom/frameloom/drivers/describe"  // classify, embed, segment
 	_ "github.com/frameloom/frameloom/drivers/detect"    // detect and its parts
 	_ "github.com/frameloom/frameloom/drivers/gate"      // gate, look, repeat
-	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw, resize, crop, rotate, blur, crops, attach
+	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw, resize, crop, rotate, blur, crops, attach, tint
 	_ "github.com/frameloom/frameloom/drivers/inference" // infer
 	_ "github.com/frameloom/frameloom/drivers/record"    // snapshots, clips, rtsp
 	_ "github.com/frameloom/frameloom/drivers/rules"     // rules
