@@ -84,7 +84,7 @@ func (u *clips) Entries() []flowunit.EntryPoint {
 type reel struct {
 	unit  *clips
 	tape  *tape
-	leave func(time.Duration)
+	leave func(lingers bool)
 }
 
 func (u *clips) reel(st *stream.Stream) reel {
@@ -97,11 +97,7 @@ func (u *clips) reel(st *stream.Stream) reel {
 }
 
 func (r reel) Close() error {
-	if r.tape.live {
-		r.leave(linger)
-	} else {
-		r.leave(0)
-	}
+	r.leave(r.tape.live)
 	return nil
 }
 

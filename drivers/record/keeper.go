@@ -20,8 +20,8 @@ type kept[V any] struct {
 	timer *time.Timer
 }
 
-// use returns the value of a key, and a function that gives it up, to be ended after a delay unless it has a user then.
-func (k *keeper[K, V]) use(key K, create func() V) (_ V, leave func(delay time.Duration)) {
+// use returns the value of a key, and a function that gives it up, to be ended now or after linger unless it has a user then.
+func (k *keeper[K, V]) use(key K, create func() V) (_ V, leave func(lingers bool)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.kept == nil {
@@ -41,13 +41,13 @@ func (k *keeper[K, V]) use(key K, create func() V) (_ V, leave func(delay time.D
 			e.value.end()
 		}
 	}
-	return e.value, func(delay time.Duration) {
+	return e.value, func(lingers bool) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if e.users--; delay == 0 {
+		if e.users--; !lingers {
 			expire()
 		} else if e.users == 0 {
-			e.timer = time.AfterFunc(delay, func() {
+			e.timer = time.AfterFunc(linger, func() {
 				k.mu.Lock()
 				defer k.mu.Unlock()
 				expire()

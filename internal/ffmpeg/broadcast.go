@@ -16,7 +16,10 @@ type LiveEncoder struct{ encoder *Encoder }
 // NewLiveEncoder starts a video of frames like first, which are as [NewEncoder] takes them.
 func NewLiveEncoder(first *media.Frame, settings Encoding) (*LiveEncoder, error) {
 	e, err := openEncoder(first, settings, "tune", "zerolatency", "forced-idr", "1")
-	return &LiveEncoder{e}, err
+	if err != nil {
+		return nil, err
+	}
+	return &LiveEncoder{e}, nil
 }
 
 // Encode returns a frame's NAL units in Annex B, which are valid until the next call. A key frame brings its parameter sets.
