@@ -1,34 +1,31 @@
 package image
 
 import (
-	"errors"
 	"fmt"
 	"image"
 	"image/color"
-	"math"
 	"slices"
 	"strings"
 	"unicode"
 
-	"gocv.io/x/gocv"
-
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
 	"github.com/frameloom/frameloom/media"
-	"github.com/frameloom/frameloom/media/cv"
 	"github.com/frameloom/frameloom/stream"
 )
 
 func init() {
 	flowunit.Register[draw](flowunit.Spec{
 		Name: "draw", Kind: flowunit.Stream, Concurrent: true, PerSource: true,
-		Help: "Draws each object's box, name, score and attributes on an upright copy of its frame.",
+		Help: "Draws each object's box, name, track, score, attributes and points on an upright copy of its frame. " +
+			"If events is connected, it also draws the lines and zones, with their counts.",
 	})
 }
 
 type draw struct {
 	Frames  flowunit.In[*media.Frame]
 	Objects flowunit.In[*media.Objects]
+	Events  flowunit.In[*media.Events] `optional:"true"`
 	Drawn   flowunit.Out[*media.Frame] `port:"frames"`
 
 	node *flowunit.Node
@@ -57,26 +54,20 @@ func (d *drawing) Process(item flowunit.Item) error {
 		return err
 	}
 	d.unit.Drawn.Put(item, frame)
-	c := canvas{format: frame.Format, size: image.Pt(frame.Width, frame.Height)}
-	for i := range c.planes {
-		if c.planes[i], err = cv.Plane(frame, i); err != nil {
-			return err
+	var rules []media.Rule
+	if events := d.unit.Events.Get(item); events != nil {
+		rules = events.Rules
+	}
+	return paint(frame, func(c *canvas) {
+		for _, rule := range rules {
+			c.rule(rule)
 		}
-		defer c.planes[i].Close()
-	}
-	// The surest object is drawn last, on top.
-	for _, object := range slices.Backward(d.unit.Objects.Get(item).List) {
-		c.object(object)
-	}
-	return c.err
-}
-
-// canvas draws straight on the planes of a plain frame, so that no RGB picture is needed.
-type canvas struct {
-	planes [3]gocv.Mat
-	format media.Format
-	size   image.Point
-	err    error
+		// The surest object is drawn last, on top, and only the counts above that.
+		for _, object := range slices.Backward(d.unit.Objects.Get(item).List) {
+			c.object(object)
+		}
+		c.counts(rules)
+	})
 }
 
 // Light colours, so that black text can be read on each. With nine, no vehicle or furniture of COCO looks like a person.
@@ -87,78 +78,83 @@ var palette = []color.RGBA{
 }
 
 func (c *canvas) object(object media.Object) {
-	const font = gocv.FontHersheySimplex
-	long := float64(max(c.size.X, c.size.Y))
-	line, scale := 2*max(1, int(math.Round(long/1200))), max(0.33, long/2500)
-	weight := max(1, int(math.Round(scale*2)))
-	colour := palette[uint(object.Class)%uint(len(palette))]
-
 	b := object.Box.Clip(c.size.X, c.size.Y)
 	if b.Empty() {
 		return
 	}
+	shade := uint(object.Class)
+	if object.Track != 0 {
+		shade = uint(object.Track - 1)
+	}
+	colour := c.ink(palette[shade%uint(len(palette))])
 	box := image.Rect(int(b.Left), int(b.Top), int(b.Left+b.Width), int(b.Top+b.Height))
-	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Max.X, box.Min.Y+line), colour)
-	c.fill(image.Rect(box.Min.X, box.Max.Y-line, box.Max.X, box.Max.Y), colour)
-	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Min.X+line, box.Max.Y), colour)
-	c.fill(image.Rect(box.Max.X-line, box.Min.Y, box.Max.X, box.Max.Y), colour)
+	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Max.X, box.Min.Y+c.line), colour)
+	c.fill(image.Rect(box.Min.X, box.Max.Y-c.line, box.Max.X, box.Max.Y), colour)
+	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Min.X+c.line, box.Max.Y), colour)
+	c.fill(image.Rect(box.Max.X-c.line, box.Min.Y, box.Max.X, box.Max.Y), colour)
+	c.points(object.Points, colour)
 
 	name, attributes := captions(object)
-	text := fmt.Sprintf("%s %.2f%s", name, object.Score, attributes)
-	extent, descent := gocv.GetTextSizeWithBaseline(text, font, scale, weight)
-	if extent.X > 3*box.Dx() { // so long a label would hide the neighbours
-		text = name + attributes
-		extent, descent = gocv.GetTextSizeWithBaseline(text, font, scale, weight)
+	label := c.label(fmt.Sprintf("%s %.2f%s", name, object.Score, attributes), 1)
+	if label.extent.X > 3*box.Dx() { // so long a label would hide the neighbours
+		label = c.label(name+attributes, 1)
 	}
-	size := extent.Add(image.Pt(2*line+2, descent+line+2))
-	corner := image.Pt(max(0, min(box.Min.X, c.size.X-size.X)), max(0, box.Min.Y-size.Y))
-	if box.Min.Y < size.Y && box.Dy() < 3*size.Y { // with no room above, it would hide a small object
-		corner.Y = max(0, min(box.Max.Y, c.size.Y-size.Y))
+	corner := image.Pt(box.Min.X, box.Min.Y-label.size.Y)
+	if corner.Y < 0 && box.Dy() < 3*label.size.Y { // with no room above, it would hide a small object
+		corner.Y = box.Max.Y
 	}
-	c.fill(image.Rectangle{corner, corner.Add(size)}, colour)
-	black := c.levels(color.RGBA{})[0]
-	c.note(gocv.PutTextWithParams(&c.planes[0], text, corner.Add(image.Pt(line+1, extent.Y+line+1)), font, scale, black, weight, gocv.LineAA, false))
+	c.write(label, corner, colour)
 }
 
-// captions words an object in ASCII, which is all that OpenCV's font has.
+// writable reports whether a text is ASCII, which is all that OpenCV's font has.
+func writable(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
 func captions(object media.Object) (name, attributes string) {
-	foreign := func(r rune) bool { return r > unicode.MaxASCII }
-	if name = object.Label; strings.ContainsFunc(name, foreign) {
+	if name = object.Label; !writable(name) {
 		name = fmt.Sprintf("class %d", object.Class)
 	}
+	if object.Track != 0 {
+		name = fmt.Sprintf("#%d %s", object.Track, name)
+	}
 	for _, attribute := range object.Attributes {
-		if attribute.Label != "" && !strings.ContainsFunc(attribute.Label, foreign) {
+		if attribute.Label != "" && writable(attribute.Label) {
 			attributes += ", " + attribute.Label
 		}
 	}
 	return name, attributes
 }
 
-// fill paints whole 2x2 blocks, so that luma and chroma cover the same pixels.
-func (c *canvas) fill(area image.Rectangle, colour color.RGBA) {
-	half := image.Rectangle{area.Min.Div(2), area.Max.Div(2)}
-	for i, level := range c.levels(colour) {
-		if area = half; i == 0 {
-			area = image.Rectangle{half.Min.Mul(2), half.Max.Mul(2)}
+// COCO's joints are the nose, and then left and right of the eyes, ears, shoulders, elbows, wrists, hips, knees and ankles.
+const cocoJoints = 17
+
+var cocoLimbs = [...][2]int{
+	{0, 1}, {0, 2}, {1, 3}, {2, 4}, // head
+	{5, 6}, {5, 11}, {6, 12}, {11, 12}, // trunk
+	{5, 7}, {7, 9}, {6, 8}, {8, 10}, // arms
+	{11, 13}, {13, 15}, {12, 14}, {14, 16}, // legs
+}
+
+// points draws those that the model has seen, or all if it gives them no scores.
+func (c *canvas) points(points []media.Point, colour ink) {
+	scored := slices.ContainsFunc(points, func(p media.Point) bool { return p.Score != 0 })
+	place := func(i int) (image.Point, bool) {
+		p := points[i]
+		within := p.X >= 0 && p.Y >= 0 && p.X <= float32(c.size.X) && p.Y <= float32(c.size.Y)
+		return image.Pt(int(p.X), int(p.Y)), within && (p.Score >= 0.5 || !scored)
+	}
+	if len(points) == cocoJoints {
+		for _, limb := range cocoLimbs {
+			from, shown := place(limb[0])
+			if to, both := place(limb[1]); shown && both {
+				c.stroke(from, to, colour)
+			}
 		}
-		if area = area.Intersect(image.Rect(0, 0, c.planes[i].Cols(), c.planes[i].Rows())); !area.Empty() {
-			region := c.planes[i].Region(area)
-			region.SetTo(gocv.Scalar{Val1: float64(level.B)})
-			c.note(region.Close())
+	}
+	for i := range points {
+		if at, shown := place(i); shown {
+			c.fill(image.Rectangle{at, at}.Inset(-c.line), colour)
 		}
 	}
 }
-
-// levels returns a colour's Y, U and V, each where gocv reads a first channel.
-func (c *canvas) levels(colour color.RGBA) [3]color.RGBA {
-	red, blue := c.format.Matrix.Weights()
-	r, g, b := float64(colour.R), float64(colour.G), float64(colour.B)
-	y := red*r + (1-red-blue)*g + blue*b
-	u, v := (b-y)/(2*(1-blue)), (r-y)/(2*(1-red))
-	if !c.format.FullRange {
-		y, u, v = 16+y*219/255, u*224/255, v*224/255
-	}
-	return [3]color.RGBA{{B: uint8(y)}, {B: uint8(128 + u)}, {B: uint8(128 + v)}}
-}
-
-func (c *canvas) note(err error) { c.err = errors.Join(c.err, err) }

@@ -89,3 +89,47 @@ func TestDrawShowsAttributesAfterTheClass(t *testing.T) {
 		t.Error("the attribute adds no text")
 	}
 }
+
+func TestDrawColoursEachTrackAndNumbersIt(t *testing.T) {
+	path := videotest.Clip(t, "a.mp4", grey)
+	first, second := box(40, 50, 60, 40), box(40, 50, 60, 40)
+	first.Track, second.Track = 1, 2
+	one, two := drawn(t, path, first), drawn(t, path, second)
+	if videotest.Distance(one.At(40, 70), two.At(40, 70)) < 50 {
+		t.Errorf("two tracks have the colours %v and %v", one.At(40, 70), two.At(40, 70))
+	}
+	if slices.Equal(one.RGB, drawn(t, path, box(40, 50, 60, 40)).RGB) {
+		t.Error("the track's number is not written")
+	}
+}
+
+func TestDrawJoinsTheJointsThatWereSeen(t *testing.T) {
+	path := videotest.Clip(t, "a.mp4", grey)
+	body, face := box(10, 20, 140, 95), box(10, 20, 140, 95)
+	body.Points = make([]media.Point, 17)
+	body.Points[5], body.Points[6] = media.Point{X: 41, Y: 51, Score: 0.9}, media.Point{X: 121, Y: 51, Score: 0.9} // shoulders
+	body.Points[11] = media.Point{X: 41, Y: 101, Score: 0.1}                                                       // a hip that is hidden
+	body.Points[12] = media.Point{X: float32(math.NaN()), Y: 1e30, Score: 1}
+	face.Points = []media.Point{{X: 41, Y: 51}, {X: 121, Y: 51}}
+	for _, want := range []struct {
+		object       media.Object
+		inked, blank []goimage.Point
+	}{
+		{body, []goimage.Point{{40, 50}, {80, 50}, {120, 50}}, []goimage.Point{{40, 76}, {40, 100}, {120, 76}}},
+		{face, []goimage.Point{{40, 50}, {120, 50}}, []goimage.Point{{80, 50}}},
+	} {
+		expect(t, drawn(t, path, want.object), green, want.inked, want.blank)
+	}
+}
+
+// expect checks that some points of a grey picture have a colour, and that others are untouched.
+func expect(t *testing.T, got videotest.Picture, colour [3]byte, inked, blank []goimage.Point) {
+	t.Helper()
+	for want, points := range map[[3]byte][]goimage.Point{colour: inked, {128, 128, 128}: blank} {
+		for _, at := range points {
+			if videotest.Distance(got.At(at.X, at.Y), want) > 4 {
+				t.Errorf("the picture at %v is %v, want %v", at, got.At(at.X, at.Y), want)
+			}
+		}
+	}
+}

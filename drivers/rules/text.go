@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -32,7 +33,7 @@ var (
 	named  = regexp.MustCompile(`(?s)^([^=]*)=([^=].*|)$`)
 	isName = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM\x{200c}\x{200d}_ -]*$`)
 	// A setting may be followed by anything but a second equals sign, which would make a comparison of it.
-	setting = regexp.MustCompile(`\s([A-Za-z]+)\s*=(?:[^=]|$)`)
+	setting = regexp.MustCompile(`[\s,]([\pL\pN_]+)\s*=(?:[^=]|$)`)
 	quoted  = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'` + "|`[^`\n]*`")
 	comment = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
 )
@@ -172,7 +173,10 @@ func (w written) duration(key string, usual time.Duration) (time.Duration, error
 func (w written) classes() (classes classList, _ error) {
 	text, given := w.settings["classes"]
 	for class := range strings.SplitSeq(text, ",") {
-		if class = strings.Trim(class, ` "'[]`); class != "" {
+		class = strings.Trim(class, ` "'[]`)
+		if _, err := strconv.ParseFloat(class, 64); err == nil && len(classes) > 0 && strings.Contains(text, ".") {
+			return nil, errors.New("classes comes after the points")
+		} else if class != "" {
 			classes = append(classes, class)
 		}
 	}

@@ -54,6 +54,7 @@ func (r *review) place(call *ast.CallNode) {
 	if !ok {
 		return
 	}
+	r.uncalled = r.uncalled[:len(r.uncalled)-1]
 	kind := "line"
 	if function == "inside" || function == "dwell" {
 		kind = "zone"

@@ -131,6 +131,9 @@ func (p *program) compile(text string, r *review) (err error) {
 	}
 	p.text = text
 	p.code, err = expr.Compile(text, expr.Env(&environment{}), expr.AsBool(), expr.MaxNodes(MaxNodes), expr.Patch(r))
+	if len(r.uncalled) > 0 {
+		r.refuse(`%[1]s is a function; write %[1]s("NAME")`, r.uncalled[0])
+	}
 	if p.needs = r.needs; r.err != nil {
 		return p.blame(r.err)
 	} else if err != nil {

@@ -22,13 +22,18 @@ var functions = strings.Fields("abs all any ceil count filter float floor hasPre
 type review struct {
 	known, needs []string
 	places       places
-	err          error
+	// uncalled has the functions of places that have been named, until their calls are met.
+	uncalled []string
+	err      error
 }
 
 func (r *review) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		r.use(n.Value)
+		if _, isPlace := r.places[n.Value]; isPlace {
+			r.uncalled = append(r.uncalled, n.Value)
+		}
 	case *ast.BuiltinNode:
 		if !slices.Contains(functions, n.Name) {
 			r.refuse("there is no function %q%s", n.Name, suggest.Hint(n.Name, functions))
