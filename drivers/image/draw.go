@@ -86,12 +86,12 @@ func (c *canvas) object(object media.Object) {
 	if object.Track != 0 {
 		shade = uint(object.Track - 1)
 	}
-	colour := c.ink(palette[shade%uint(len(palette))])
+	colour := c.levels(palette[shade%uint(len(palette))])
 	box := image.Rect(int(b.Left), int(b.Top), int(b.Left+b.Width), int(b.Top+b.Height))
-	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Max.X, box.Min.Y+c.line), colour)
-	c.fill(image.Rect(box.Min.X, box.Max.Y-c.line, box.Max.X, box.Max.Y), colour)
-	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Min.X+c.line, box.Max.Y), colour)
-	c.fill(image.Rect(box.Max.X-c.line, box.Min.Y, box.Max.X, box.Max.Y), colour)
+	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Max.X, box.Min.Y+c.line()), colour)
+	c.fill(image.Rect(box.Min.X, box.Max.Y-c.line(), box.Max.X, box.Max.Y), colour)
+	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Min.X+c.line(), box.Max.Y), colour)
+	c.fill(image.Rect(box.Max.X-c.line(), box.Min.Y, box.Max.X, box.Max.Y), colour)
 	c.points(object.Points, colour)
 
 	name, attributes := captions(object)
@@ -154,7 +154,7 @@ func (c *canvas) points(points []media.Point, colour ink) {
 	}
 	for i := range points {
 		if at, shown := place(i); shown {
-			c.fill(image.Rectangle{at, at}.Inset(-c.line), colour)
+			c.fill(image.Rectangle{at, at}.Inset(-c.line()), colour)
 		}
 	}
 }

@@ -16,66 +16,61 @@ const font = gocv.FontHersheySimplex
 
 // canvas draws straight on the planes of a plain frame, so that no RGB picture is needed.
 type canvas struct {
-	frame *media.Frame
-	luma  gocv.Mat
-	size  image.Point
-	// line is the width of a stroke, which is even, and scale that of text. Both suit the picture's size.
-	line  int
-	scale float64
-	err   error
+	planes [3]gocv.Mat
+	format media.Format
+	size   image.Point
+	err    error
 }
 
 // paint lets a function draw on a plain frame.
-func paint(frame *media.Frame, draw func(*canvas)) error {
-	luma, err := cv.Plane(frame, 0)
-	if err != nil {
-		return err
-	}
-	long := float64(max(frame.Width, frame.Height))
-	c := canvas{
-		frame: frame, luma: luma, size: image.Pt(frame.Width, frame.Height),
-		line: 2 * max(1, int(math.Round(long/1200))), scale: max(0.33, long/2500),
+func paint(frame *media.Frame, draw func(*canvas)) (err error) {
+	c := canvas{format: frame.Format, size: image.Pt(frame.Width, frame.Height)}
+	for i := range c.planes {
+		if c.planes[i], err = cv.Plane(frame, i); err != nil {
+			return err
+		}
+		defer c.planes[i].Close()
 	}
 	draw(&c)
-	return errors.Join(c.err, luma.Close())
+	return c.err
 }
 
-// ink is a colour's Y, U and V.
-type ink [3]byte
+func (c *canvas) note(err error) { c.err = errors.Join(c.err, err) }
 
-func (c *canvas) ink(colour color.RGBA) ink {
-	red, blue := c.frame.Format.Matrix.Weights()
+// line is the width of a stroke, which is even and suits the picture's size.
+func (c *canvas) line() int { return 2 * max(1, (max(c.size.X, c.size.Y)+600)/1200) }
+
+// ink is a colour's Y, U and V, each where gocv reads a first channel.
+type ink [3]color.RGBA
+
+func (c *canvas) levels(colour color.RGBA) ink {
+	red, blue := c.format.Matrix.Weights()
 	r, g, b := float64(colour.R), float64(colour.G), float64(colour.B)
 	y := red*r + (1-red-blue)*g + blue*b
 	u, v := (b-y)/(2*(1-blue)), (r-y)/(2*(1-red))
-	if !c.frame.Format.FullRange {
+	if !c.format.FullRange {
 		y, u, v = 16+y*219/255, u*224/255, v*224/255
 	}
-	return ink{byte(y), byte(128 + u), byte(128 + v)}
+	return ink{{B: uint8(y)}, {B: uint8(128 + u)}, {B: uint8(128 + v)}}
 }
 
 // fill paints whole 2x2 blocks, so that luma and chroma cover the same pixels.
 func (c *canvas) fill(area image.Rectangle, colour ink) {
 	area = image.Rectangle{area.Min.Div(2).Mul(2), area.Max.Div(2).Mul(2)}.Intersect(image.Rectangle{Max: c.size})
+	if area.Empty() {
+		return
+	}
 	for i, level := range colour {
-		own, plane := planeArea(c.frame.Format, i, area), c.frame.Planes[i]
-		for y := own.Min.Y; y < own.Max.Y; y++ {
-			row := plane.Bytes[y*plane.Stride:][own.Min.X:own.Max.X]
-			for x := range row {
-				row[x] = level
-			}
-		}
+		c.note(gocv.RectangleWithParams(&c.planes[i], planeArea(c.format, i, area), level, -1, gocv.Line8, 0))
 	}
 }
 
 // stroke draws a straight line between two points that are in or near the picture.
 func (c *canvas) stroke(from, to image.Point, colour ink) {
-	span := to.Sub(from)
-	steps := max(span.X, -span.X, span.Y, -span.Y)/2 + 1
-	for i := range steps + 1 {
-		corner := from.Add(span.Mul(i).Div(steps)).Sub(image.Pt(c.line/2, c.line/2))
-		corner = c.within(corner, image.Pt(c.line, c.line))
-		c.fill(image.Rectangle{corner, corner.Add(image.Pt(c.line, c.line))}, colour)
+	from, to = c.within(from, image.Pt(1, 1)), c.within(to, image.Pt(1, 1))
+	c.note(gocv.Line(&c.planes[0], from, to, colour[0], c.line()))
+	for i := 1; i < len(colour); i++ {
+		c.note(gocv.Line(&c.planes[i], from.Div(2), to.Div(2), colour[i], c.line()/2))
 	}
 }
 
@@ -93,10 +88,10 @@ type label struct {
 }
 
 func (c *canvas) label(text string, enlarged float64) label {
-	l := label{text: text, scale: c.scale * enlarged}
+	l := label{text: text, scale: max(0.33, float64(max(c.size.X, c.size.Y))/2500) * enlarged}
 	l.weight = max(1, int(math.Round(l.scale*2)))
 	extent, descent := gocv.GetTextSizeWithBaseline(text, font, l.scale, l.weight)
-	l.extent, l.size = extent, extent.Add(image.Pt(2*c.line+2, descent+c.line+2))
+	l.extent, l.size = extent, extent.Add(image.Pt(2*c.line()+2, descent+c.line()+2))
 	return l
 }
 
@@ -104,7 +99,7 @@ func (c *canvas) label(text string, enlarged float64) label {
 func (c *canvas) write(l label, corner image.Point, colour ink) {
 	corner = c.within(corner, l.size)
 	c.fill(image.Rectangle{corner, corner.Add(l.size)}, colour)
-	black := color.RGBA{B: c.ink(color.RGBA{})[0]} // gocv reads a first channel there
-	start := corner.Add(image.Pt(c.line+1, l.extent.Y+c.line+1))
-	c.err = errors.Join(c.err, gocv.PutTextWithParams(&c.luma, l.text, start, font, l.scale, black, l.weight, gocv.LineAA, false))
+	black := c.levels(color.RGBA{})[0]
+	start := corner.Add(image.Pt(c.line()+1, l.extent.Y+c.line()+1))
+	c.note(gocv.PutTextWithParams(&c.planes[0], l.text, start, font, l.scale, black, l.weight, gocv.LineAA, false))
 }

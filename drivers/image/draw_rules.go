@@ -14,11 +14,11 @@ import (
 func (c *canvas) ruleInk(rule media.Rule) ink {
 	switch {
 	case rule.Kind == "line":
-		return c.ink(color.RGBA{R: 255, G: 255, B: 255})
+		return c.levels(color.RGBA{R: 255, G: 255, B: 255})
 	case rule.Counts["inside"] > 0:
-		return c.ink(color.RGBA{R: 255, G: 225, B: 10})
+		return c.levels(color.RGBA{R: 255, G: 225, B: 10})
 	}
-	return c.ink(color.RGBA{R: 10, G: 225, B: 255})
+	return c.levels(color.RGBA{R: 10, G: 225, B: 255})
 }
 
 func (c *canvas) corners(rule media.Rule) []image.Point {
@@ -44,7 +44,7 @@ func (c *canvas) rule(rule media.Rule) {
 }
 
 func (c *canvas) arrow(from, to image.Point, colour ink) {
-	span, middle, unit := to.Sub(from), from.Add(to).Div(2), 3*float64(c.line)
+	span, middle, unit := to.Sub(from), from.Add(to).Div(2), 3*float64(c.line())
 	length := math.Hypot(float64(span.X), float64(span.Y))
 	if length < 2*unit {
 		return
