@@ -61,7 +61,9 @@ func (c *canvas) fill(area image.Rectangle, colour ink) {
 		return
 	}
 	for i, level := range colour {
-		c.note(gocv.RectangleWithParams(&c.planes[i], planeArea(c.format, i, area), level, -1, gocv.Line8, 0))
+		samples := planeArea(c.format, i, area)
+		samples.Max = samples.Max.Sub(image.Pt(1, 1)) // gocv includes the far corner
+		c.note(gocv.RectangleWithParams(&c.planes[i], samples, level, -1, gocv.Line8, 0))
 	}
 }
 

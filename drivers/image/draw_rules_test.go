@@ -30,13 +30,13 @@ func ruled(t *testing.T, size string, rules ...media.Rule) (picture videotest.Pi
 func TestDrawShowsALineWithItsDirectionAndCounts(t *testing.T) {
 	door := media.Rule{Name: "door", Kind: "line", Corners: [][2]float32{{0.1, 0.505}, {0.9, 0.505}}}
 	before, white := ruled(t, "200x200", door), [3]byte{255, 255, 255}
-	expect(t, before, white, []goimage.Point{{24, 100}, {176, 100}, {98, 110}}, []goimage.Point{{10, 100}, {190, 100}, {170, 110}})
+	expect(t, before, white, []goimage.Point{{24, 100}, {176, 100}, {100, 108}}, []goimage.Point{{10, 100}, {190, 100}, {170, 110}})
 	door.Counts = map[string]int64{"in": 7}
 	if slices.Equal(before.RGB, ruled(t, "200x200", door).RGB) {
 		t.Error("the count is not written")
 	}
 	slices.Reverse(door.Corners)
-	expect(t, ruled(t, "200x200", door), white, nil, []goimage.Point{{98, 110}})
+	expect(t, ruled(t, "200x200", door), white, nil, []goimage.Point{{100, 108}})
 }
 
 func TestDrawClosesAZoneAndColoursItWhileItIsOccupied(t *testing.T) {
