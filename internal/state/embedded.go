@@ -13,12 +13,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// embedded is a NATS server inside this process, with no port. It starts when a bucket is asked for.
+// embedded is a NATS server inside this process, with no port. It starts when it is first needed.
 type embedded struct {
 	folder *folder
 	log    serverLog
 	server *server.Server
 	conn   *nats.Conn
+	spool  *spool
 }
 
 func embed(dir string, log *slog.Logger) (*embedded, error) {
@@ -26,7 +27,7 @@ func embed(dir string, log *slog.Logger) (*embedded, error) {
 	if log == nil {
 		log = slog.Default()
 	}
-	return &embedded{folder: folder, log: serverLog{to: log}}, err
+	return &embedded{folder: folder, log: serverLog{to: log}, spool: newSpool(dir, log)}, err
 }
 
 func (e *embedded) start() (err error) {
@@ -113,6 +114,7 @@ func (e *embedded) reset(failure error) error {
 }
 
 func (e *embedded) close() error {
+	e.spool.close()
 	e.stop()
 	return e.folder.lock.Close()
 }

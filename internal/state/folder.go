@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	lockName, reserveName, serverFolder = "lock", "reserve", "jetstream"
+	lockName, reserveName, serverFolder, outboxFolder = "lock", "reserve", "jetstream", "outbox"
 	// room is more than a change needs.
 	room = 2 * largestRecord
 	// reserved is what recovery needs: after a failed write or a kill, the server copies a block of up to 4 MiB.
@@ -60,7 +60,7 @@ func checkOurs(path string) error {
 		switch entry.Name() {
 		case lockName, serverFolder:
 			ours++
-		case reserveName, "lost+found":
+		case reserveName, outboxFolder, "lost+found":
 		default:
 			foreign = true
 		}
@@ -74,7 +74,7 @@ func checkOurs(path string) error {
 // makePrivate leaves the modes of others' files in the folder alone: its own mode shields them.
 func (f *folder) makePrivate() error {
 	err := os.Chmod(f.path, 0o700)
-	for _, name := range []string{lockName, reserveName, serverFolder} {
+	for _, name := range []string{lockName, reserveName, serverFolder, outboxFolder} {
 		err = errors.Join(err, filepath.Walk(filepath.Join(f.path, name), func(path string, info fs.FileInfo, err error) error {
 			if err == nil && info.Mode()&fs.ModeSymlink == 0 && info.Mode()&0o077 != 0 {
 				err = os.Chmod(path, info.Mode()&0o700)
@@ -114,9 +114,9 @@ func (f *folder) prepareRecovery() {
 	}
 }
 
-// stored returns a bucket's files that match a pattern.
-func (f *folder) stored(bucket, pattern string) []string {
-	paths, _ := fs.Glob(os.DirFS(f.path), serverFolder+"/*/streams/KV_"+bucket+"/msgs/"+pattern)
+// stored returns the files that match a pattern, of the streams whose names end in name.
+func (f *folder) stored(name, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(f.path), serverFolder+"/*/streams/*"+name+"/msgs/"+pattern)
 	for i, path := range paths {
 		paths[i] = filepath.Join(f.path, path)
 	}
