@@ -5,6 +5,7 @@ import (
 	_ "github.com/frameloom/frameloom/device/cuda"       // cuda:N
 	_ "github.com/frameloom/frameloom/device/opencl"     // opencl:N
 	_ "github.com/frameloom/frameloom/drivers/control"   // filter, switch, sample, log
+	_ "github.com/frameloom/frameloom/drivers/deliver"   // mqtt, nats, webhook
 	_ "github.com/frameloom/frameloom/drivers/describe"  // classify, embed, segment
 	_ "github.com/frameloom/frameloom/drivers/detect"    // detect and its parts
 	_ "github.com/frameloom/frameloom/drivers/gate"      // gate, look, repeat

@@ -49,6 +49,16 @@ func (m *monitor) update(change func(*backlog)) {
 	m.when(context.Background(), func(*backlog) bool { return true }, change)
 }
 
+// try makes a change if ready holds now.
+func (m *monitor) try(ready func(*backlog) bool, change func(*backlog)) (done bool) {
+	m.update(func(b *backlog) {
+		if done = ready(b); done {
+			change(b)
+		}
+	})
+	return done
+}
+
 // when waits until ready holds and then makes a change, which may be nil. It returns false if ctx ends first.
 func (m *monitor) when(ctx context.Context, ready func(*backlog) bool, change func(*backlog)) bool {
 	m.mu.Lock()

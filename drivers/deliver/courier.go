@@ -77,7 +77,7 @@ func (c *courier) accept(line []byte, patient bool) error {
 		if c.when(c.node.Closing, room, push) || c.whileMoving(c.node.Context, c.drain, room, push) {
 			return nil
 		}
-	case c.whileMoving(context.Background(), 0, room, push):
+	case c.try(room, push):
 		return nil
 	}
 	c.meters.refused.Inc()

@@ -12,6 +12,7 @@ import (
 	"github.com/frameloom/frameloom/drivers/video"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/outbox"
 	"github.com/frameloom/frameloom/internal/redact"
 	"github.com/frameloom/frameloom/scheduler"
 	"github.com/frameloom/frameloom/stream"
@@ -134,9 +135,10 @@ func (s *Service) open(ctx context.Context) (*running, error) {
 	life, cancel := context.WithCancel(context.Background())
 	defer context.AfterFunc(s.stopping, cancel)()
 	defer context.AfterFunc(ctx, cancel)()
-	if r.graph, err = s.engine.Start(life, plan, s.failed); err != nil {
+	if r.graph, err = s.engine.Start(outbox.With(life, s.store.Outbox()), plan, s.failed); err != nil {
 		return nil, err
 	}
+	s.tasks.Go(func() { s.tellStrays(plan) })
 	for _, st := range r.graph.LiveStreams() {
 		if camera := video.CameraOf(st); camera != nil {
 			r.fixed[st.Name] = camera
