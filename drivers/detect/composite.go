@@ -62,6 +62,6 @@ func (c *composite) Compose() *graphs.Graph {
 	}
 	g.Add("infer", "infer").With("model", c.Model).With("engine", engine)
 	withModel(g.Add("boxes", "detect_boxes")).With("labels", c.Labels).With("conf", c.Conf).With("classes", c.Classes)
-	g.Connect(frames+" -> tensor -> infer -> boxes -> "+objects, frames+" -> boxes")
+	g.Connect(frames+" -> tensor -> infer -> boxes -> "+objects, frames+" -> boxes.frames")
 	return &g
 }

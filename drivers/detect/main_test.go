@@ -88,6 +88,7 @@ type outcome struct {
 	log     string
 	err     error
 	copied  map[string]int // bytes, by "from>to"
+	calls   int            // of the model
 }
 
 // newCache gives a test a cache that its runs share.
@@ -148,6 +149,9 @@ func detect(t *testing.T, source any, with options) (result outcome) {
 	must(t, err)
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
+			if family.GetName() == "frameloom_node_batch_size" && m.GetLabel()[0].GetValue() == "find/infer" {
+				result.calls = int(m.GetHistogram().GetSampleCount())
+			}
 			if family.GetName() == "frameloom_device_copy_bytes_total" {
 				result.copied[m.GetLabel()[0].GetValue()+">"+m.GetLabel()[1].GetValue()] = int(m.GetCounter().GetValue())
 			}

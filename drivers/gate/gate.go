@@ -35,9 +35,9 @@ var skipped = flowunit.Counter{Name: "frames_skipped_total", Help: "Frames that 
 
 var reasons = [...]string{media.Skipped: "every", media.Still: "still"}
 
-// A scene that keeps moving is looked at without asking, which saves the sampling: for one more
-// look after each patience of samples in a row that showed motion, up to mostUnasked.
-const patience, mostUnasked = 3, 7
+// A scene that keeps moving is looked at without asking, which saves most of the sampling: after so many
+// comparisons in a row have shown motion, each further one earns one more such look, up to mostUnasked.
+const patience, mostUnasked = 8, 14
 
 type gate struct {
 	Frames   flowunit.In[*media.Frame]    `device:"any"`
@@ -64,7 +64,7 @@ type watch struct {
 
 	seen, now sample // of the last look that was sampled, and of this frame
 	stale     bool   // there have been looks since seen
-	moving    int    // samples in a row that showed motion
+	moving    int    // comparisons in a row that showed motion
 	unasked   int    // looks to come before the next sample
 }
 
@@ -105,14 +105,17 @@ func (w *watch) judge(item flowunit.Item, frame *media.Frame) (media.Basis, erro
 	if err := w.now.take(item.Node().Host, frame); err != nil {
 		return 0, err
 	}
-	if alike && differs(&w.seen, &w.now, u.Change) {
-		w.moving++
-	} else {
-		w.moving = 0
-		if since := item.Stamp().Time - w.at; alike && !w.stale && 0 <= since && since < u.Refresh {
+	w.shape = now
+	if !alike {
+		w.moving, w.unasked = 0, 0
+	} else if !w.stale {
+		if differs(&w.seen, &w.now, u.Change) {
+			w.moving++
+		} else if w.moving = 0; (item.Stamp().Time - w.at).Abs() < u.Refresh {
 			return media.Still, nil
 		}
+		w.unasked = min(w.moving-patience, mostUnasked)
 	}
-	w.shape, w.seen, w.now, w.stale, w.unasked = now, w.now, w.seen, false, min(w.moving/patience, mostUnasked)
+	w.seen, w.now, w.stale = w.now, w.seen, false
 	return media.Detected, nil
 }

@@ -15,7 +15,7 @@ func init() {
 type look struct {
 	Verdicts flowunit.In[*media.Objects] `port:"verdict"`
 	Frames   flowunit.In[*media.Frame]   `device:"any"`
-	Yes      flowunit.Out[*media.Frame]
+	Yes      flowunit.Out[*media.Frame]  `like:"frames"` // so that later nodes know which device it lies on
 	No       flowunit.Out[*media.Objects]
 }
 

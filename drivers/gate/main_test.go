@@ -27,6 +27,7 @@ var (
 // scene is a chequered picture of levels from 60 to 160, and what has happened to it.
 type scene struct {
 	thing          image.Rectangle
+	shift          int     // of all of it, to the left
 	contrast       float64 // of the thing
 	gain, lift     float64 // gain is added to 1
 	noise, blotchy float64 // deviations of each pixel, and of each 8x8 block as after a key frame
@@ -44,7 +45,7 @@ func (s scene) frame(t testing.TB, size image.Point, format media.Format, seed i
 		}
 		row := frame.Row(0, y)
 		for x := range size.X {
-			value := float64(60+(x/21+y/13)%3*50)*(1+s.gain) + s.lift + blotches[x/8]
+			value := float64(60+((x+s.shift)/21+y/13)%3*50)*(1+s.gain) + s.lift + blotches[x/8]
 			if s.noise > 0 {
 				value += s.noise * random.NormFloat64()
 			}

@@ -9,6 +9,8 @@ const (
 	overNoise, mostNoise = 7, 24
 	// alone is how many times that a cell must change by to count although its neighbours do not.
 	alone = 3
+	// An edge may move by a cell's side over sway.
+	sway = 6
 )
 
 // differs reports whether something has moved between two samples of one size: whether two cells that touch
@@ -24,15 +26,29 @@ func differs(before, after *sample, least int) bool {
 		return true
 	}
 	limit := int32(max(least*level, min(overNoise*light.median(was, is, step), mostNoise*level)))
-	changed := func(i int) bool { return i < len(was) && light.change(was[i], is[i]) > limit }
+	changed := func(i int, by int32) bool {
+		return i < len(was) && light.change(was[i], is[i]) > by && !sways(before, i, light, is[i], limit/2)
+	}
 	for i, old := range was {
-		if change := light.change(old, is[i]); change > limit {
-			if change > alone*limit || (i+1)%before.across > 0 && changed(i+1) || changed(i+before.across) {
-				return true
-			}
+		if light.change(old, is[i]) > limit && changed(i, limit) &&
+			(changed(i, alone*limit) || (i+1)%before.across > 0 && changed(i+1, limit) || changed(i+before.across, limit)) {
+			return true
 		}
 	}
 	return false
+}
+
+// sways reports whether a cell's new sum is explained by an edge that has moved by about a pixel, as when
+// a camera trembles or a person stands: the change is small beside the contrast there, and brings no new brightness.
+func sways(before *sample, i int, l light, is uint16, noise int32) bool {
+	was := before.cells[i]
+	low, high := was, was
+	for _, j := range [...]int{i - 1, i + 1, i - before.across, i + before.across} {
+		if j >= 0 && j < len(before.cells) {
+			low, high = min(low, before.cells[j]), max(high, before.cells[j])
+		}
+	}
+	return l.change(was, is) <= int32(high-low)/sway && l.of(low)-noise <= int32(is) && int32(is) <= l.of(high)+noise
 }
 
 // light is the line that takes a cell's old sum to its new one where nothing has moved, in 256ths.
@@ -52,8 +68,10 @@ func fitLight(was, is []uint16, step int) (_ light, slight bool) {
 	return light{int32(gain), int32((256*y - gain*x) / n)}, slight
 }
 
+func (l light) of(was uint16) int32 { return (int32(was)*l.gain + l.offset) >> 8 }
+
 func (l light) change(was, is uint16) int32 {
-	change := int32(is) - (int32(was)*l.gain+l.offset)>>8
+	change := int32(is) - l.of(was)
 	return max(change, -change)
 }
 

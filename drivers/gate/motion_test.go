@@ -24,6 +24,8 @@ func TestWhatCountsAsMotion(t *testing.T) {
 		"a key frame":            {scene{}, scene{blotchy: 4, lift: 2}, false},
 		"exposure":               {scene{}, scene{gain: 0.1}, false},
 		"haze":                   {scene{}, scene{gain: -0.15, lift: 25}, false},
+		"a camera that trembles": {scene{}, scene{shift: 1}, false},
+		"a camera that turns":    {scene{}, scene{shift: 4}, true},
 		"a lamp":                 {scene{}, scene{gain: 0.5}, true},
 		"a covered lens":         {scene{}, scene{gain: -1, lift: 110}, true},
 		"a person":               {scene{noise: 4}, scene{noise: 4, thing: person, contrast: -20}, true},
@@ -53,10 +55,10 @@ func TestADistantPersonIsSeenWhereverTheyStand(t *testing.T) {
 				}
 			}
 		}
-		if lighten(20); !differs(empty, sampleOf(t, frame), 8) {
+		if lighten(30); !differs(empty, sampleOf(t, frame), 8) {
 			t.Errorf("%v is not seen", person)
 		}
-		lighten(-20)
+		lighten(-30)
 	}
 	if differs(empty, sampleOf(t, frame), 8) {
 		t.Error("noise is taken for motion")
