@@ -45,8 +45,9 @@ func (c *composite) Compose() *graphs.Graph {
 		g.Add("gate", "gate").With("every", c.Every).With("motion", c.Motion).With("change", c.Change).With("refresh", c.Refresh)
 		g.Add("look", "look")
 		g.Add("repeat", "repeat")
+		g.ConnectLimited("gate -> look", 1) // a camera's frames age here, where they can no longer be dropped
 		// The web page follows a merge's first edge to find the frames, and that must lead to all of them.
-		g.Connect("input -> gate -> look", "input -> look", "look.no -> repeat -> output")
+		g.Connect("input -> gate", "input -> look", "look.no -> repeat -> output")
 		frames, objects = "look.yes", "repeat"
 	}
 	if strings.TrimSpace(c.Tiles) != "" {

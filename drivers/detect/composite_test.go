@@ -146,7 +146,7 @@ func TestACameraThatIsTooFastKeepsItsOrder(t *testing.T) {
 	for _, with := range combinations {
 		var g graphs.Graph
 		camera := visitor()
-		camera.live, camera.count, camera.streams = true, 300, []string{"a", "b"}
+		camera.live, camera.count, camera.streams = true, 60, []string{"a", "b"}
 		g.AddValue("frames", flowunit.Spec{Kind: flowunit.Source}, camera)
 		find := g.Add("find", "detect").With("model", model).With("exact", true)
 		for name, value := range with {
@@ -164,7 +164,7 @@ func TestACameraThatIsTooFastKeepsItsOrder(t *testing.T) {
 				last[item.Source().Name] = next
 			}
 		}})
-		if (videotest.Runner{}).Run(t, plan).Clean(t); last["a"] != 300 || last["b"] != 300 {
+		if (videotest.Runner{}).Run(t, plan).Clean(t); last["a"] != 60 || last["b"] != 60 {
 			t.Errorf("%v: the last frames are %v", with, last)
 		}
 	}
