@@ -118,8 +118,8 @@ func clearOf(edges []edge, p point, margin float64) bool {
 // footing returns where an object is, and how far that may wander while it stands still.
 func footing(b media.Box, size point) (at point, margin float64) {
 	const (
-		leastMargin = 4   // pixels
-		share       = 0.1 // of the box's mean side
+		leastMargin = 4    // pixels
+		share       = 0.07 // of the box's mean side
 		// inset keeps a box that the picture cuts off inside a zone that is drawn to the picture's edge.
 		inset = 0.01
 	)
