@@ -22,7 +22,7 @@ var (
 )
 
 // Queries returns the PromQL of every panel, with all cameras chosen and rates over a window, and of
-// every alert, without its threshold. So each has data while a service analyses a camera.
+// every alert, without its threshold. So each has data while a service analyses a camera that has a line and a zone.
 func Queries(window time.Duration) (queries []string, _ error) {
 	var (
 		board struct {
@@ -35,7 +35,7 @@ func Queries(window time.Duration) (queries []string, _ error) {
 	if err := errors.Join(json.Unmarshal(dashboard, &board), yaml.Unmarshal(alerts, &rules)); err != nil {
 		return nil, err
 	}
-	variables := strings.NewReplacer("$instance", ".*", "$source", ".*", "$__rate_interval", window.String())
+	variables := strings.NewReplacer("$instance", ".*", "$source", ".*", "$__rate_interval", window.String(), "$__range", window.String())
 	for _, panel := range board.Panels {
 		for _, target := range panel.Targets {
 			queries = append(queries, variables.Replace(target.Expr))

@@ -79,13 +79,27 @@ func call(t *testing.T, method, address, body string, reply any) (complaints []s
 	return nil
 }
 
+// redSquare goes down the picture and up again every two seconds.
+const redSquare = "color=black:s=416x416:r=25[ground];color=red:s=32x32:r=25[square];[ground][square]overlay=x=192:y=192-64*cos(PI*t)"
+
+const counting = `
+nodes:
+  camera: {unit: video_source}
+  decode: {unit: decode}
+  find: {unit: detect, with: {exact: true}}
+  track: {unit: track}
+  rules: {unit: rules, with: {lines: "middle = 0,0.53 1,0.53", zones: "all = 0,0 1,0 1,1 0,1"}}
+  out: {unit: jsonl, with: {path: "-"}}
+edges: [camera -> decode -> find -> track -> rules -> out]`
+
 func TestPrometheusHasDataForEveryQuery(t *testing.T) {
 	program, dir := tool(t, "prometheus"), t.TempDir()
-	fixture.FFmpeg(t, filepath.Join(dir, "clip.mp4"), "-f", "lavfi", "-i", "testsrc2=s=320x180:r=25", "-frames:v", "50", "-preset", "ultrafast")
+	fixture.FFmpeg(t, filepath.Join(dir, "clip.mp4"), "-f", "lavfi", "-i", redSquare, "-frames:v", "50", "-preset", "ultrafast")
 	fixture.Write(t, filepath.Join(dir, "broken.mp4"), "no video")
+	graph := fixture.Write(t, filepath.Join(dir, "graph.yaml"), counting)
 	service := cameratest.FreeAddress(t)
 	start(t, []string{"RUN_AS_FRAMELOOM=1", "HOME=" + t.TempDir(), "FRAMELOOM_MODEL=" + onnxtest.RedCells{}.Build().Save(t)},
-		os.Args[0], "serve", "--listen", service, "--files", dir, "--exact")
+		os.Args[0], "serve", graph, "--listen", service, "--files", dir)
 	for name, file := range map[string]string{"door": "clip.mp4", "yard": "clip.mp4", "dead": "broken.mp4"} {
 		eventually(t, func() []string {
 			return call(t, http.MethodPut, service+"/api/sources/"+name, fmt.Sprintf(`{"url": %q}`, "loop:"+filepath.Join(dir, file)), nil)
@@ -127,6 +141,8 @@ func TestPrometheusHasDataForEveryQuery(t *testing.T) {
 	}
 	haveData(append(queries,
 		`sum(frameloom_source_up) == 2`,
+		`increase(frameloom_line_crossings_total{source="yard", line="middle", direction="out", class!=""}[1m]) > 0`,
+		`frameloom_zone_objects{source="yard", zone="all", class!=""} > 0`,
 		`count(rate(frameloom_frame_latency_seconds_count[1m]) > 0) == 2`,
 		`ALERTS{alertname="FrameloomCameraDown", source="dead"} and on () count(ALERTS{alertname="FrameloomCameraDown"}) == 1`,
 	)...)

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { videotest.Main(m) }
 // tick is the time between the frames of a scene.
 const tick = 100 * time.Millisecond
 
-// person stands at a place. It is 30 by 80 pixels, so its margin is just under 5.
+// person stands at a place. It is 30 by 80 pixels, so its margin is the least, 4.
 func person(track int64, x, y float32) media.Object {
 	return media.Object{Label: "person", Score: 0.9, Track: track, Box: media.Box{Left: x - 15, Top: y - 80, Width: 30, Height: 80}}
 }
@@ -80,6 +80,10 @@ func (s scene) file() *player {
 func (p *player) graph(with options) *graphs.Graph {
 	g := new(graphs.Graph)
 	g.AddValue("play", flowunit.Spec{Kind: flowunit.Source}, p)
+	return withRules(g, with)
+}
+
+func withRules(g *graphs.Graph, with options) *graphs.Graph {
 	node := g.Add("rules", "rules")
 	for name, value := range with {
 		node.With(name, value)
