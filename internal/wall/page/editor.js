@@ -90,6 +90,8 @@ export class Editor {
     if (rule === this.chosen) return;
     this.finish();
     this.chosen = rule;
+    // Rows must not move under a press on one of them.
+    if (!byId("rule-rows").matches(":focus-within")) this.#rows.get(rule)?.scrollIntoView({ block: "nearest" });
     this.#render();
   }
 
@@ -116,6 +118,7 @@ export class Editor {
     this.drawing = !byKeyboard;
     this.rules.push(this.chosen);
     this.#addRow(this.chosen);
+    byId("rule-rows").scrollTop = byId("rule-rows").scrollHeight;
     this.#render();
     this.#surface.focus(0);
   }
