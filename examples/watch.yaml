@@ -1,6 +1,6 @@
 # For the web page: add cameras, draw lines and zones on them, and see each event's picture and clip.
 #
-#   frameloom serve examples/watch.yaml
+#   frameloom serve examples/watch.yaml --set folder=recordings
 params:
   source: {}
   folder: {default: recordings}

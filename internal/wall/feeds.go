@@ -3,7 +3,6 @@ package wall
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -81,7 +80,7 @@ func (s *feeds) count(name string, now time.Time) {
 	f := s.byName[name]
 	if f == nil {
 		maps.DeleteFunc(s.byName, func(_ string, f *feed) bool { return now.Sub(f.arrivals[len(f.arrivals)-1]) > abandoned })
-		f = &feed{}
+		f = &feed{rules: map[string][]rule{}}
 		s.byName[name] = f
 	}
 	f.arrivals = append(f.arrivals, now)
@@ -148,10 +147,7 @@ func (s *feeds) deliver(o order, p *picture, cost time.Duration) {
 	o.feed.busy, o.feed.cost = false, (3*cmp.Or(o.feed.cost, cost)+cost)/4
 	if p != nil {
 		s.lastID++
-		p.id, o.feed.picture = s.lastID, p
-		for _, node := range slices.Sorted(maps.Keys(o.feed.rules)) {
-			p.rules = append(p.rules, o.feed.rules[node]...)
-		}
+		p.id, p.rules, o.feed.picture = s.lastID, o.feed.copyRules(), p
 		s.painted.ring()
 	}
 }
@@ -167,7 +163,7 @@ func (s *feeds) look(names []string, large string, after int64, now time.Time) (
 			continue
 		}
 		if now.After(f.wanted) {
-			f.picture, f.rules = nil, nil // they are from when someone last looked
+			f.picture = nil // it is from when someone last looked
 		}
 		if f.wanted = now.Add(linger); name == large {
 			f.wantedLarge = f.wanted

@@ -3,7 +3,6 @@ package wall
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
@@ -50,8 +49,8 @@ func lineageOf(step *graphs.Step) lineage {
 
 func (l lineage) add(step *graphs.Step) {
 	for i, link := range step.Links {
-		if i > 0 && step.When != nil {
-			break // further slots are not matched
+		if step.Inputs[i].Spare || i > 0 && step.When != nil {
+			continue // the step does not need an item here to go on
 		}
 		if link.Drops != graphs.DropsNone || link.From.Kind == flowunit.Condition {
 			l.leaks[link.Output] = true
@@ -77,7 +76,7 @@ func (u *herald) Process(item flowunit.Item) error {
 		e := &events.List[i]
 		u.wall.Publish(Event{Time: e.Time, Kind: e.Kind, Source: e.Source, Line: u.format.AppendEvent(nil, e)})
 	}
-	u.wall.feeds.setRules(item.Source().Name, u.origin, events.Rules, time.Now())
+	u.wall.feeds.setRules(item.Source().Name, u.origin, events.Rules)
 	return nil
 }
 
@@ -89,22 +88,33 @@ type rule struct {
 	Counts  map[string]int64 `json:"counts"`
 }
 
-// setRules copies a node's lines and zones, if someone looks at the camera.
-func (s *feeds) setRules(name, node string, rules []media.Rule, now time.Time) {
+// setRules copies a node's lines and zones over their last state, so that a viewer's first picture has them, and a frame needs no memory.
+func (s *feeds) setRules(name, node string, rules []media.Rule) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := s.byName[name]
-	if f == nil || now.After(f.wanted) {
+	if f == nil {
 		return
 	}
-	if f.rules == nil {
-		f.rules = map[string][]rule{}
-	}
-	copies := make([]rule, len(rules))
+	kept := slices.Grow(f.rules[node][:0], len(rules))[:len(rules)]
 	for i, r := range rules {
-		copies[i] = rule{r.Name, r.Kind, slices.Clone(r.Corners), maps.Clone(r.Counts)}
+		counts := kept[i].Counts
+		if clear(counts); counts == nil {
+			counts = map[string]int64{}
+		}
+		maps.Copy(counts, r.Counts)
+		kept[i] = rule{r.Name, r.Kind, append(kept[i].Corners[:0], r.Corners...), counts}
 	}
-	f.rules[node] = copies
+	f.rules[node] = kept
+}
+
+func (f *feed) copyRules() (rules []rule) {
+	for _, node := range slices.Sorted(maps.Keys(f.rules)) {
+		for _, r := range f.rules[node] {
+			rules = append(rules, rule{r.Name, r.Kind, slices.Clone(r.Corners), maps.Clone(r.Counts)})
+		}
+	}
+	return rules
 }
 
 // forgetRules is for a new graph, which may lack the nodes that had them.
@@ -112,6 +122,6 @@ func (s *feeds) forgetRules() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.byName {
-		f.rules = nil
+		clear(f.rules)
 	}
 }

@@ -32,8 +32,8 @@ edges:
 
 // serve starts the service with a graph, which has a place for the model.
 func (s *service) serve(graph string) string {
-	s.graph = filepath.Join(s.dir, "graph.yaml")
-	fixture.Write(s, s.graph, fmt.Appendf(nil, graph, s.model))
+	s.graph = []string{filepath.Join(s.dir, "graph.yaml")}
+	fixture.Write(s, s.graph[0], fmt.Appendf(nil, graph, s.model))
 	return s.start()
 }
 

@@ -54,7 +54,7 @@ func freeAddress(t *testing.T) string {
 type service struct {
 	*testing.T
 	dir, address, model, token string
-	graph                      string // the file that it serves, if it does not just detect
+	graph                      []string // the arguments that name its graph, if it does not just detect
 	process                    *exec.Cmd
 	log                        fixture.Log
 }
@@ -75,9 +75,7 @@ func (s *service) start() string {
 	self, err := os.Executable()
 	must(s.T, err)
 	s.process = exec.Command(self, "serve", "--listen", s.address, "--data", filepath.Join(s.dir, "data"), "--files", s.dir)
-	if s.graph != "" {
-		s.process.Args = append(s.process.Args, s.graph)
-	}
+	s.process.Args = append(s.process.Args, s.graph...)
 	s.process.Dir, s.process.Stderr = s.dir, &s.log
 	s.process.Env = []string{
 		"RUN_AS_FRAMELOOM=1", "HOME=" + s.dir, "FRAMELOOM_MODEL=" + s.model, "FRAMELOOM_MODEL_MIRROR=http://127.0.0.1:9/", "FRAMELOOM_TOKEN=" + s.token,

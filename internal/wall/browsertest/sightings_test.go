@@ -17,7 +17,7 @@ const (
 )
 
 func (s *service) watch() string {
-	s.graph = filepath.Join(fixture.Root(), "examples/watch.yaml")
+	s.graph = []string{filepath.Join(fixture.Root(), "examples/watch.yaml"), "--set", "folder=recordings"}
 	return s.start()
 }
 

@@ -26,17 +26,18 @@ export function draw(canvas, { bitmap, found, rules }, large) {
   pen.translate(left, top);
   pen.drawImage(bitmap, 0, 0, width, height);
 
-  const size = large && width > 600 ? 13 : 10;
+  const roomy = large && width > 600;
+  const size = roomy ? 13 : 10;
   pen.font = `600 ${size}px system-ui, sans-serif`;
   pen.textBaseline = "middle";
   pen.lineJoin = "round";
   const scene = { pen, width, height, size };
-  const ofObjects = found.objects.map((object) => drawObject(scene, found, object, large));
+  const ofObjects = found.objects.map((object) => drawObject(scene, found, object, roomy));
   drawLabels(scene, [...rules.map((rule) => drawRule(scene, rule)), ...ofObjects]);
 }
 
 // It and drawRule return the label that is still to be drawn.
-function drawObject({ pen, width, height, size }, found, object, large) {
+function drawObject({ pen, width, height, size }, found, object, roomy) {
   const [across, down] = [width / found.width, height / found.height];
   const [left, top, wide, tall] = object.box;
   const colour = palette[Math.abs(object.class) % palette.length];
@@ -48,7 +49,7 @@ function drawObject({ pen, width, height, size }, found, object, large) {
     pen.arc(x * across, y * down, size / 5, 0, 2 * Math.PI);
     pen.fill();
   }
-  return { text: describe(object, large), colour, x: left * across - pen.lineWidth / 2, y: top * down };
+  return { text: describe(object, roomy), colour, x: left * across - pen.lineWidth / 2, y: top * down };
 }
 
 function drawRule({ pen, width, height, size }, rule) {
