@@ -52,7 +52,11 @@ func newChannel(server *gortsplib.Server, source string) (*channel, error) {
 func (c *channel) takeOver(by *showing) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.owner != nil { // its series may have gone with its camera
+		c.owner.viewers.Sub(float64(len(c.viewers)))
+	}
 	c.owner = by
+	c.owner.viewers.Add(float64(len(c.viewers)))
 }
 
 func (c *channel) add(viewer *gortsplib.ServerSession) {

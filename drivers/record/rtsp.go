@@ -55,6 +55,9 @@ func (u *rtsp) Validate() (err error) {
 	return nil
 }
 
+// stationKey lets the same node of a graph that replaces this one take over the port, with its viewers.
+type stationKey struct{ node, address string }
+
 func (u *rtsp) Open(node *flowunit.Node) (err error) {
 	u.node = node
 	if u.viewers, err = node.Metrics.Gauge("rtsp_viewers", "Clients that are playing the source.", "source"); err != nil {
@@ -63,9 +66,7 @@ func (u *rtsp) Open(node *flowunit.Node) (err error) {
 	if u.dropped, err = node.Counter("rtsp_viewers_dropped_total", "Clients that were hung up on, for not keeping up.", "source"); err != nil {
 		return err
 	}
-	// The same node of a graph that replaces this one takes over the port, with its viewers.
-	key := struct{ node, address string }{node.Name, u.address}
-	if u.station, err = flowunit.Share(node, key, func() (*station, error) { return openStation(u.address, node.Log) }); err != nil {
+	if u.station, err = flowunit.Share(node, stationKey{node.Name, u.address}, func() (*station, error) { return openStation(u.address, node.Log) }); err != nil {
 		return err
 	}
 	u.station.join(u)

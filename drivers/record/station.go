@@ -51,7 +51,9 @@ func openStation(address string, log *slog.Logger) (*station, error) {
 	s.server = gortsplib.Server{
 		Handler: s, RTSPAddress: address, WriteQueueSize: mostQueued,
 		AuthMethods: []auth.VerifyMethod{auth.VerifyMethodDigestMD5}, // Basic would send the password itself, and FFmpeg has no SHA-256
-		Listen:      func(string, string) (net.Listener, error) { return netutil.LimitListener(listener, mostConnections), nil },
+		Listen: func(string, string) (net.Listener, error) {
+			return netutil.LimitListener(listener, mostConnections), nil
+		},
 	}
 	return s, s.server.Start()
 }
