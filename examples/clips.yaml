@@ -1,4 +1,5 @@
-# A picture and a clip of everybody who crosses the middle of the picture, in recordings/, and the events with their paths:
+# A picture and a clip of everybody who crosses the middle of the picture, and the events with their paths:
+#
 #   frameloom run examples/clips.yaml --set source=door.mp4 --set folder=recordings
 params:
   source: {}

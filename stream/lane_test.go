@@ -1,6 +1,7 @@
 package stream_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -32,7 +33,8 @@ func describe(tuples []stream.Tuple) string {
 	for _, tuple := range tuples {
 		word := map[stream.Kind]string{stream.Gap: strings.Repeat("-", int(tuple.Count)), stream.End: "$"}[tuple.Kind]
 		for _, buffer := range tuple.Buffers {
-			word += buffer.Payload().(string)
+			text, _ := buffer.Payload().(string)
+			word += cmp.Or(text, "_")
 		}
 		if errors.Is(tuple.Err, stream.ErrUnmatched) {
 			word += "unmatched"
@@ -67,6 +69,18 @@ func TestMatch(t *testing.T) {
 				t.Errorf("%s with %s gave %q, want %q", test.a, test.b, describe(tuples), test.want)
 			}
 		}
+	}
+}
+
+func TestAGapOnASparePortLeavesItsPlaceEmpty(t *testing.T) {
+	lane, s := stream.NewLane(&stream.Layout{Ports: 2, Spare: []int{0}}), new(stream.Stream)
+	push(&lane, 0, s, "1---5$")
+	push(&lane, 1, s, "67-8-$")
+	var tuples []stream.Tuple
+	for lane.Take(&tuples, 100) > 0 {
+	}
+	if got, want := describe(tuples), "16@0 _7@1 -@2 _8@3 -@4 $"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

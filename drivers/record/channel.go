@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bluenviron/gortsplib/v5"
@@ -27,7 +28,7 @@ type channel struct {
 	mu      sync.Mutex
 	owner   *showing // the newest stream of the source
 	viewers map[*gortsplib.ServerSession]bool
-	joined  bool // somebody has, since the last frame
+	joined  atomic.Bool // somebody has, since the last frame
 
 	sending sync.Mutex
 	packer  *rtph264.Encoder
@@ -62,7 +63,7 @@ func (c *channel) takeOver(by *showing) {
 func (c *channel) add(viewer *gortsplib.ServerSession) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.joined = true; !c.viewers[viewer] && c.owner != nil {
+	if c.joined.Store(true); !c.viewers[viewer] && c.owner != nil {
 		c.viewers[viewer] = true
 		c.owner.viewers.Inc()
 	}
@@ -130,15 +131,12 @@ func (c *channel) send(by *showing, frame *media.Frame, at time.Duration) error 
 		c.sender, c.offset = by, c.at+max(time.Since(c.sent), time.Millisecond)-at
 	}
 	c.at, c.sent = at+c.offset, time.Now()
-	c.mu.Lock()
-	key := c.joined || c.at-c.keyed >= keyInterval
-	c.joined = false
-	c.mu.Unlock()
+	key := c.joined.Swap(false) || c.at-c.keyed >= keyInterval
 	if key {
 		c.keyed = c.at
 	}
 	data, err := c.encoder.Encode(frame, c.at, key)
-	if err != nil {
+	if err != nil || !key && c.joined.Load() { // one who has just come could not decode it, and the next is a key frame
 		return err
 	}
 	return c.write(data)

@@ -16,18 +16,16 @@ func stretch(t *testing.T, clip string, source []string) (first, last int) {
 	t.Helper()
 	got := sums(t, clip)
 	first = slices.Index(source, got[0])
-	// A cut may leave out the frames that are shown just before its last, and decoded after it.
-	whole := max(1, len(got)-1)
-	if first < 0 || !slices.Equal(got[:whole], source[first:min(len(source), first+whole)]) {
+	if first < 0 || !slices.Equal(got, source[first:min(len(source), first+len(got))]) {
 		t.Fatalf("the clip's %d frames are not those of the source from %d on", len(got), first)
 	}
 	times, _ := videotest.Times(t, clip)
-	for i, at := range times[:whole-1] {
+	for i, at := range times {
 		if math.Abs(at-float64(i)/25) > 0.045 {
 			t.Fatalf("frame %d of the clip is shown at %v s", i, at)
 		}
 	}
-	return first, slices.Index(source, got[len(got)-1])
+	return first, first + len(got) - 1
 }
 
 func TestAClipHasTheSourcesOwnFramesFromTheKeyFrameBefore(t *testing.T) {
@@ -44,7 +42,7 @@ func TestAClipHasTheSourcesOwnFramesFromTheKeyFrameBefore(t *testing.T) {
 		"hevc.ts":      {hevc, ".mp4", 75},
 		"mjpeg.avi":    {"-c:v mjpeg", ".mp4", 85},
 		"mpeg4.avi":    {"-c:v mpeg4 -g 25 -sc_threshold 1000000000", ".mp4", 75},
-		"vp9.webm":     {"-c:v libvpx-vp9 -deadline realtime -g 25", ".mp4", 75},
+		"vp9.webm":     {"-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -threads 1 -g 25", ".mp4", 75},
 		"divx.avi":     {"-c:v msmpeg4 -g 25 -sc_threshold 1000000000", ".mkv", 75},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -76,7 +74,7 @@ func TestAClipIsTurnedLikeItsSource(t *testing.T) {
 }
 
 func TestClipsFollowAChangeOfSizeAndTimeThatJumpsBack(t *testing.T) {
-	source := videotest.Join(t, videotest.Clip(t, "a.ts", videotest.Moving+"-t 3 -bf 0"+x264), videotest.Clip(t, "b.ts", "-f lavfi -i testsrc2=s=320x180:r=25 -t 4 -bf 0"+x264))
+	source := videotest.Join(t, videotest.Clip(t, "a.ts", videotest.Moving+"-t 3 -bf 0"+x264), videotest.Clip(t, "b.ts", "-f lavfi -i testsrc2=s=320x180:r=25 -mpegts_flags initial_discontinuity -t 4 -bf 0"+x264))
 	events, frames := newRig(t, 70, 160).run(source, "clips", "clips.before", "1s", "clips.after", "1s"), sums(t, source)
 	for i, want := range [][2]int{{25, 95}, {125, 174}} {
 		if first, last := stretch(t, events[i].Clip, frames); [2]int{first, last} != want {

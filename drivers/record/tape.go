@@ -81,7 +81,10 @@ func (t *tape) add(p *ffmpeg.Packet, live media.Live, arrival, before time.Durat
 	}
 	fresh := taped{era: t.era, moment: t.arrival}
 	if t.live {
-		fresh.at = t.clock.place(p, true, t.arrival)
+		// A clip must not end between a frame and those that are shown before it.
+		if fresh.at = t.clock.place(p, true, t.arrival); fresh.at < t.clock.latest && len(t.packets) > 0 {
+			fresh.moment = t.packets[len(t.packets)-1].moment
+		}
 	} else {
 		if fresh.at = t.clock.place(p, false, 0); t.origin == never && !p.Hidden() && (p.Key() || len(t.packets) > 0) {
 			t.origin = fresh.at
