@@ -3,6 +3,7 @@ package sink
 import (
 	"bytes"
 	"math"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -38,16 +39,33 @@ var (
 	rowStart = regexp.MustCompile(`^[^,]*,\d+,-?[\d.]+,(?:[^,]*,([^,]*[^,\d]))?`)
 )
 
-func (u *csv) Open(node *flowunit.Node) error {
-	return u.open(node, ".csv", func(line []byte) bool {
-		line = quotedCell.ReplaceAll(line, nil)
-		header, start := objectsHeader, rowStart.FindSubmatch(line)
-		if start != nil && start[1] != nil {
-			header = eventsHeader
-		}
-		// An open quote would swallow the rows that follow.
-		return start != nil && (bytes.Count(line, []byte(",")) < strings.Count(header, ",") || bytes.Contains(line, []byte(`"`)))
-	})
+func (u *csv) Open(node *flowunit.Node) error { return u.open(node, ".csv", isCutRow) }
+
+// Plan refuses to add to someone else's table.
+func (u *csv) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
+	have, err := u.lineSink.Plan(plan)
+	if info, missing := os.Stat(u.target.path); err != nil || !u.target.appends || u.Path == stdout || missing != nil || !info.Mode().IsRegular() {
+		return have, err
+	}
+	file, err := os.Open(u.target.path)
+	if err == nil {
+		defer file.Close()
+		_, err = hasHeader(file, objectsHeader, eventsHeader)
+	}
+	return nil, cannotWrite(u.target.path, err)
+}
+
+func isCutRow(line []byte) bool {
+	if text := string(line); text != objectsHeader && text != eventsHeader && (strings.HasPrefix(objectsHeader, text) || strings.HasPrefix(eventsHeader, text)) {
+		return true
+	}
+	line = quotedCell.ReplaceAll(line, nil)
+	header, start := objectsHeader, rowStart.FindSubmatch(line)
+	if start != nil && start[1] != nil {
+		header = eventsHeader
+	}
+	// An open quote would swallow the rows that follow.
+	return start != nil && (bytes.Count(line, []byte(",")) < strings.Count(header, ",") || bytes.Contains(line, []byte(`"`)))
 }
 
 func (u *csv) Start(st *stream.Stream) (flowunit.Processor, error) {

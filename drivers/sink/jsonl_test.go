@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/frameloom/frameloom/internal/fixture"
@@ -86,5 +87,13 @@ func TestLinesHaveWhatLaterModelsFound(t *testing.T) {
 	want := `[` + start + `"embedding":[0.1,-2.5e-07,null]},` + start + `"attributes":{"a\"b":{"label":"red","score":0.877},"hat":{"label":"yes","score":1}}}]}` + "\n"
 	if got := fixture.Read(t, "out.jsonl"); !json.Valid(got) || !bytes.HasSuffix(got, []byte(want)) {
 		t.Errorf("got\n%swant it to end\n%s", got, want)
+	}
+}
+
+func TestEachEventHasALine(t *testing.T) {
+	t.Chdir(t.TempDir())
+	got := written(t, "jsonl", "events.jsonl", file, events)
+	if lines := results(t, "events.jsonl"); len(lines) != 2 || lines[0].Frame != 1 || !strings.Contains(got, `"id":"a-2","kind":"condition"`) {
+		t.Errorf("the lines are\n%s", got)
 	}
 }

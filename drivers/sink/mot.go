@@ -3,7 +3,6 @@ package sink
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/media"
@@ -29,10 +28,7 @@ func (u *mot) Open(node *flowunit.Node) error {
 }
 
 func (u *mot) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
-	if u.target.folder == nil && (len(plan.Streams) > 1 || plan.Endless) {
-		return nil, fmt.Errorf("MOTChallenge text holds one source; for more, give a folder (ending in /) instead of %s", u.Path)
-	}
-	return u.target.plan(plan)
+	return u.target.planApart(plan, "the MOTChallenge text")
 }
 
 func (u *mot) Start(st *stream.Stream) (flowunit.Processor, error) {

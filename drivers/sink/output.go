@@ -3,11 +3,12 @@ package sink
 import (
 	"bytes"
 	"errors"
-	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -78,14 +79,14 @@ func (o *output) writeLines(header string, line []byte) error {
 		return nil
 	}
 	defer o.lock()()
-	if header != "" {
-		has, err := o.beginsWith(header)
-		if err != nil {
+	if header != "" && o.appended {
+		var err error
+		if o.headed, err = hasHeader(o, header); err != nil {
 			return cannotWrite(o.Name(), err)
 		}
-		if o.headed = true; !has {
-			line = slices.Concat([]byte(header+"\n"), line)
-		}
+	}
+	if header != "" && !o.headed {
+		line, o.headed = slices.Concat([]byte(header+"\n"), line), true
 	}
 	if o.torn {
 		line = slices.Concat([]byte("\n"), line)
@@ -99,19 +100,18 @@ func (o *output) writeLines(header string, line []byte) error {
 	return cannotWrite(o.Name(), err)
 }
 
-// beginsWith reports whether a file that is added to has a header already. It is an error if it has something else.
-func (o *output) beginsWith(header string) (bool, error) {
-	if !o.appended {
-		return false, nil
-	}
-	start := make([]byte, 2*len(header))
-	n, _ := o.ReadAt(start, 0) // most often, the file is shorter
+// hasHeader reports whether a file begins with one of some headers. It is an error if it begins with anything else.
+func hasHeader(file io.ReaderAt, headers ...string) (bool, error) {
+	start := make([]byte, 1024)
+	n, _ := file.ReadAt(start, 0) // it may well be shorter
 	// A spreadsheet may have saved it since.
-	first, _, _ := bytes.Cut(bytes.TrimPrefix(start[:n], []byte("\ufeff")), []byte("\n"))
-	if n > 0 && string(bytes.TrimSpace(first)) != header {
-		return false, fmt.Errorf("its first line is not %s; move it away, or choose another path", header)
+	first, _, whole := strings.Cut(strings.TrimPrefix(string(start[:n]), "\ufeff"), "\n")
+	first = strings.TrimSpace(first)
+	has := slices.Contains(headers, first)
+	if has || !whole && slices.ContainsFunc(headers, func(header string) bool { return strings.HasPrefix(header, first) }) {
+		return has, nil
 	}
-	return n > 0, nil
+	return false, errors.New("it has other columns than these results; move it away, or choose another path")
 }
 
 // mend removes the beginning of a result from the file's end. Anything else there stays, and gets a line end.

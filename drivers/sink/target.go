@@ -106,6 +106,17 @@ func (t *target) plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 	return nil, cannotWrite(t.path, err)
 }
 
+// planApart is plan for a kind of file that holds only one source.
+func (t *target) planApart(plan flowunit.Plan, kind string) ([]*stream.Stream, error) {
+	if t.folder == nil && plan.Endless {
+		return nil, flowunit.Invalid(fmt.Errorf("sources that come and go cannot share %s %s; give a folder, ending in /, and each gets its own files", kind, t.path))
+	}
+	if t.folder == nil && len(plan.Streams) > 1 {
+		return nil, flowunit.Invalid(fmt.Errorf("%d sources cannot share %s %s; give a folder, ending in /", len(plan.Streams), kind, t.path))
+	}
+	return t.plan(plan)
+}
+
 const howToReplace = "to replace it, give --overwrite (in a graph, overwrite: true)"
 
 func exists(path string) error { return fmt.Errorf("%s exists; %s", path, howToReplace) }

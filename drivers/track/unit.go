@@ -37,12 +37,12 @@ func (u *unit) Validate() error {
 }
 
 func (u *unit) Start(*stream.Stream) (flowunit.Processor, error) {
-	return &tracking{u, tracker{lifetime: u.Lifetime.Seconds()}}, nil
+	return &tracking{u, newTracker(u.Lifetime)}, nil
 }
 
 type tracking struct {
 	unit *unit
-	tracker
+	*tracker
 }
 
 func (t *tracking) Process(item flowunit.Item) error {
