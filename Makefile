@@ -5,6 +5,7 @@ TOOLS  := $(NATIVE)/tools
 DEVICES := $(NATIVE)/devices
 PEERS  := $(NATIVE)/peers
 HOPS   := $(NATIVE)/hop-peers
+TRACK  := $(NATIVE)/track-peers
 
 ifneq ($(words $(NATIVE)),1)
 $(error conda packages cannot live in a path with spaces; name another folder: make NATIVE=$$HOME/.frameloom-native $(MAKECMDGOALS))
@@ -20,7 +21,7 @@ export PATH            := $(NATIVE)/bin:$(PATH)
 
 PURE_GO := . ./device ./device/cpu ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
 
-.PHONY: build demo test test-gpu lint gpu-runtime bench bench-hops bench-cameras soak accuracy env prerequisites clean
+.PHONY: build demo test test-gpu lint gpu-runtime bench bench-hops bench-tracking bench-cameras soak accuracy env prerequisites clean
 
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
@@ -65,6 +66,10 @@ bench-hops: $(HOPS)/.done
 	go build -o bin/hops ./benchmarks/hops
 	$(HOPS)/bin/python benchmarks/hops.py $(ARGS)
 
+bench-tracking: build $(TRACK)/.done
+	go build -o bin/replay ./benchmarks/replay
+	$(TRACK)/bin/python benchmarks/tracking.py $(ARGS)
+
 accuracy: build $(PEERS)/.done
 	$(PEERS)/bin/python benchmarks/accuracy.py
 
@@ -96,6 +101,10 @@ $(PEERS)/.done: benchmarks/peers.yml
 
 $(HOPS)/.done: benchmarks/hop_peers.yml
 	@scripts/conda-env.sh $< $(HOPS)
+	@touch $@
+
+$(TRACK)/.done: benchmarks/track_peers.yml
+	@scripts/conda-env.sh $< $(TRACK)
 	@touch $@
 
 clean:
