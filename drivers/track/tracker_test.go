@@ -116,7 +116,7 @@ func TestSkippedFramesAreFilledIn(t *testing.T) {
 			t.Fatalf("frame %d has %+v, want %v", 15+i, r, want)
 		}
 	}
-	hasTracks(t, film(8, stroll).every(60), 1) // the looks are more than a lifetime apart
+	hasTracks(t, film(8, func(at float64) []media.Object { return stroll(at / 2) }).every(60), 1) // the looks are more than a lifetime apart
 	if r := c.every(5)[1:].tracked()[0]; len(r.List) != 1 {
 		t.Errorf("with the first look dropped, there is %v", r.List)
 	}
