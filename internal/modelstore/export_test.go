@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/frameloom/frameloom/internal/fixture"
 )
 
 const detectorConfig = `{"architectures": ["DetrForObjectDetection"]}`
@@ -165,10 +167,7 @@ for value in [*graph.input, *graph.output]:
 `
 
 func TestRealExport(t *testing.T) {
-	if os.Getenv("CI") != "true" && os.Getenv("FRAMELOOM_TEST_EXPORT") != "1" {
-		t.Skip("downloads DETR and PyTorch; set FRAMELOOM_TEST_EXPORT=1 to run it")
-	}
-	t.Setenv("FRAMELOOM_CACHE", t.TempDir())
+	fixture.ExportCache(t, "facebook/detr-resnet-50")
 	s, _ := fromEnv(t)
 	path, err := s.Pull(t.Context(), "hf:facebook/detr-resnet-50")
 	must(t, err)
