@@ -138,7 +138,7 @@ func traced(t *testing.T, g *graphs.Graph) (_ map[string][]*media.Objects, batch
 	engine := frameloom.NewEngine(frameloom.Options{Workers: 2, Trace: func(span scheduler.Span) {
 		mu.Lock()
 		defer mu.Unlock()
-		if span.Node == "second/infer" {
+		if span.Node == "second/infer" && span.Items > 0 {
 			batches = append(batches, span.Items)
 		}
 	}})
