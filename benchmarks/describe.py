@@ -43,7 +43,7 @@ def peer_work(source: str, engine: str) -> None:
         found = peer.objects(detect(tensor)[0], ratio, width, height, 0.3)
         if people := [one for one in found if one["class"] == 0 and min(one["box"][2:]) >= 1]:
             crops = [frame[int(y) : int(y + h), int(x) : int(x + w)] for x, y, w, h in (one["box"] for one in people)]
-            batch = cv2.dnn.blobFromImages(crops, size=(128, 256), swapRB=True)
+            batch: peer.Array = cv2.dnn.blobFromImages(crops, size=(128, 256), swapRB=True)
             batch -= MEAN
             batch /= STD
             for person, values in zip(people, embed(batch), strict=True):

@@ -28,7 +28,7 @@ func photographs(t *testing.T) []string {
 
 func reference[T any](t *testing.T, python, task, model, view string, pictures []string) (all []T) {
 	t.Helper()
-	for line := range bytes.Lines(fixture.Output(t, python, append([]string{"-I", "testdata/reference.py", task, model, view}, pictures...)...)) {
+	for line := range bytes.Lines(fixture.Output(t, python, append([]string{"-I", "testdata/answers.py", task, model, view}, pictures...)...)) {
 		var value T
 		if err := json.Unmarshal(line, &value); err != nil {
 			t.Fatal(err)

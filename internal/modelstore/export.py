@@ -36,7 +36,7 @@ class Narrowed(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         if self.task == "detect":
             return {"logits": result.logits, "pred_boxes": result.pred_boxes}
         if self.task == "classify":
-            return {"logits": result.logits} | {"pooler_output": features for features in self.features}
+            return {"logits": result.logits} | ({"pooler_output": self.features[-1]} if self.features else {})
         if result.get("pooler_output") is None:
             raise ValueError("the model gives no pooled embedding of a picture")
         return {"pooler_output": result.pooler_output.flatten(1)}

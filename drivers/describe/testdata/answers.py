@@ -1,6 +1,6 @@
 """The tests' independent answers: one JSON value a line, for each picture.
 
-Usage: reference.py TASK MODEL BOX PICTURE..., where BOX is left,top,width,height or "whole".
+Usage: answers.py TASK MODEL BOX PICTURE..., where BOX is left,top,width,height or "whole".
 """
 
 import json
