@@ -19,7 +19,10 @@ func stretch(t *testing.T, clip string, source []string) (first, last int) {
 	if first < 0 || !slices.Equal(got, source[first:min(len(source), first+len(got))]) {
 		t.Fatalf("the clip's %d frames are not those of the source from %d on", len(got), first)
 	}
-	times, _ := videotest.Times(t, clip)
+	times, length := videotest.Times(t, clip)
+	if math.Abs(length-float64(len(got))/25) > 0.13 {
+		t.Fatalf("the clip's %d frames last %v s", len(got), length)
+	}
 	for i, at := range times {
 		if math.Abs(at-float64(i)/25) > 0.045 {
 			t.Fatalf("frame %d of the clip is shown at %v s", i, at)

@@ -124,7 +124,8 @@ func (c *Copier) Write(p *Packet, at time.Duration) error {
 	c.shown = append(c.shown, at)
 	slices.Sort(c.shown)
 	if c.shown[0] >= c.taken || len(c.shown) > mostReordered {
-		c.taken, c.shown = c.shown[0], slices.Delete(c.shown, 0, 1)
+		c.taken = c.shown[0]
+		c.shown = slices.Delete(c.shown, 0, 1)
 	} else { // the stream reorders more than it has said, so from now on one more is held
 		c.shown[0] = c.taken
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/frameloom/frameloom/cmd"
+	_ "github.com/frameloom/frameloom/drivers"
 	"github.com/frameloom/frameloom/internal/cameratest"
 	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/onnx/onnxtest"
