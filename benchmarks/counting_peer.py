@@ -32,8 +32,8 @@ def writer(path: Path, info: sv.VideoInfo, codec: str, tuned: bool) -> Iterator[
         return
     with av.open(path, "w") as file:
         video = file.add_stream("libx264", round(info.fps), {"preset": "superfast", "crf": "23", "bf": "0"})
-        video.width, video.height, video.thread_count = info.width, info.height, 1 if tuned else 0
-        video.thread_type = "FRAME"
+        video.cctx.width, video.cctx.height = info.resolution_wh
+        video.cctx.thread_type, video.cctx.thread_count = "FRAME", 1 if tuned else 0
 
         def write(frame: Array) -> None:
             planes = cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420)  # quicker than leaving it to FFmpeg

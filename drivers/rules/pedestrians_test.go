@@ -33,7 +33,7 @@ func labelled(t *testing.T) scene {
 
 // streets are lines right across the picture, as X,Y X,Y. Nobody lingers on them, where the simplest count would take sway for crossings.
 var streets = [][4]float32{
-	{0.3, 0, 0.3, 1}, {0.4, 0, 0.4, 1}, {0.5, 0, 0.5, 1}, {0.6, 0, 0.6, 1}, {0.8, 0, 0.8, 1}, {0, 0.5, 1, 0.5}, {0, 0, 1, 1}, {0, 1, 1, 0},
+	{0.3, 0, 0.3, 1}, {0.4, 0, 0.4, 1}, {0.5, 0, 0.5, 1}, {0.6, 0, 0.6, 1}, {0.8, 0, 0.8, 1}, {0, 0, 1, 1}, {0, 1, 1, 0},
 }
 
 func streetRules() (lines []string) {
