@@ -108,6 +108,7 @@ func (s *Service) replace(ctx context.Context) (old *running, err error) {
 	old = s.current
 	s.publish(func() { s.current, s.graphs[next] = next, true })
 	s.tasks.Go(func() { s.retire(next) })
+	s.tasks.Go(func() { s.tellStrays(next.plan, old) })
 	for _, name := range slices.Sorted(maps.Keys(s.cameras)) {
 		s.revive(name)
 	}
@@ -138,7 +139,6 @@ func (s *Service) open(ctx context.Context) (*running, error) {
 	if r.graph, err = s.engine.Start(outbox.With(life, s.store.Outbox()), plan, s.failed); err != nil {
 		return nil, err
 	}
-	s.tasks.Go(func() { s.tellStrays(plan) })
 	for _, st := range r.graph.LiveStreams() {
 		if camera := video.CameraOf(st); camera != nil {
 			r.fixed[st.Name] = camera

@@ -9,8 +9,11 @@ import (
 	"github.com/frameloom/frameloom/graphs"
 )
 
-// tellStrays names the events in the outbox that no node of a graph will deliver.
-func (s *Service) tellStrays(plan *graphs.Plan) {
+// tellStrays names the events in the outbox that no node of a graph will deliver, once the graph before it, if any, has ended.
+func (s *Service) tellStrays(plan *graphs.Plan, before *running) {
+	if before != nil {
+		<-before.graph.Done()
+	}
 	if !s.store.HasOutbox() {
 		return
 	}
