@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -43,6 +44,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Run a graph as a service, with cameras that come and go, and a web page",
 		Long: "Runs a graph, or detection if none is given, on cameras that are added through the web page or the API, and remembers them.\n" +
 			"SIGHUP reloads the graph. SIGTERM finishes the outputs and stops.\n" +
+			"With --nats it is one worker of a fleet, which shares the graph and spreads the cameras.\n" +
 			"To listen for other machines it needs a token, from FRAMELOOM_TOKEN or --token-file.",
 		Example: "  frameloom serve --classes person -o results/\n" +
 			`  curl -X PUT localhost:8420/api/sources/door -d '{"url": "rtsp://192.0.2.7/stream1", "params": {"fps": 2}}'`,
@@ -55,12 +57,17 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&s.service.Data, "data", "", "the `folder` in which cameras are remembered (default ~/.local/state/frameloom)")
 	flags.StringArrayVar(&s.pairs, "set", nil, setHelp)
 	flags.StringVar(&s.service.Files, "files", "", "let the API loop files under this `folder`, as loop:FILE")
-	flags.IntVar(&s.service.MaxCameras, "max-cameras", 64, "the most cameras that the API may add")
+	flags.IntVar(&s.service.MaxCameras, "max-cameras", 0, fmt.Sprintf("the most `cameras` that the API may add (default %d, or %d in a fleet)", mostAlone, mostInFleet))
+	s.service.MaxCameras = notGiven
 	flags.StringVar(&s.tokenFile, "token-file", "", "a `file` with the token that clients must send")
 	flags.StringSliceVar(&s.http.Hosts, "hosts", nil, "`names` besides localhost that clients on this machine, such as a proxy, may call it by")
 	flags.StringVar(&s.http.Cert, "tls-cert", "", "serve HTTPS with this certificate, a PEM `file`")
 	flags.StringVar(&s.http.Key, "tls-key", "", "the certificate's key, a PEM `file`")
 	flags.DurationVar(&s.stopTimeout, "stop-timeout", 8*time.Second, "how long stopping waits for a node that hangs")
+	addNATSFlags(flags, &s.service.NATS)
+	flags.StringVar(&s.service.Name, "name", "", "what a fleet calls this worker (default the machine's `name`)")
+	flags.IntVar(&s.service.Capacity, "capacity", 0,
+		fmt.Sprintf("the most `cameras` that a fleet gives this worker (default %d for each core, and %d for each accelerator)", perCore, perAccelerator))
 	addDetectFlags(s.detection, 5)
 	flags.AddFlagSet(s.detection)
 	a.addEngineFlags(flags)
@@ -68,8 +75,9 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (s *serving) run(command *cobra.Command, args []string) error {
+	wrong := s.configureWorker(command.Flags(), args)
 	front, err := s.configure(args)
-	if err != nil {
+	if err := cmp.Or(wrong, err); err != nil {
 		return flowunit.Invalid(err)
 	}
 	// A wrong graph is told before anything is made or listened on.
@@ -121,7 +129,7 @@ func (s *serving) configure(args []string) (front *server.Checked, err error) {
 	case notThere != nil || !folder.IsDir():
 		return nil, fmt.Errorf("--files: there is no folder %s", s.service.Files)
 	}
-	if s.service.Data == "" {
+	if s.service.Data == "" && s.service.NATS.URL == "" {
 		if s.service.Data, err = stateFolder(); err != nil {
 			return nil, err
 		}
@@ -204,7 +212,11 @@ func (s *serving) serve(front *server.Checked) error {
 			return
 		}
 		s.opened.Store(true)
-		s.log.Info(fmt.Sprintf("serving at %s/", listening.URL), "data", s.service.Data)
+		where := slog.String("data", s.service.Data)
+		if s.service.NATS.URL != "" {
+			where = slog.String("worker", s.service.Name)
+		}
+		s.log.Info(fmt.Sprintf("serving at %s/", listening.URL), where)
 		if front.Exposed {
 			s.log.Warn("the token and cameras' passwords cross the network unencrypted; give --tls-cert and --tls-key, or use a proxy that has TLS")
 		}

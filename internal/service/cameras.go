@@ -3,151 +3,67 @@ package service
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/frameloom/frameloom/drivers/video"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/camera"
+	"github.com/frameloom/frameloom/internal/fleet"
 	"github.com/frameloom/frameloom/internal/state"
+	"github.com/frameloom/frameloom/media"
 )
 
-// entry is a stored camera. It is open, or else refused says why not.
+// entry is a camera that this worker holds. It is open, or else refused says why not.
 type entry struct {
 	stored  state.Camera
+	lease   uint64
 	camera  *video.Camera
 	refused error
 	since   time.Time
 }
 
-// Put adds or replaces a camera, and reports whether it is new. A change of its parameters alone keeps the connection.
-func (s *Service) Put(ctx context.Context, name string, wanted state.Camera) (source Source, added bool, err error) {
-	return s.edit(ctx, name, func(state.Camera, bool) (state.Camera, error) { return wanted, nil })
-}
-
-// Patch changes only the named parameters of a stored camera; nil removes one. It keeps the connection, and never adds a camera.
-func (s *Service) Patch(ctx context.Context, name string, params map[string]*string) (source Source, added bool, err error) {
-	return s.edit(ctx, name, func(c state.Camera, known bool) (state.Camera, error) {
-		if !known {
-			return c, s.unknown(name)
-		}
-		old := c.Params
-		c.Params = map[string]string{}
-		maps.Copy(c.Params, old)
-		for param, value := range params {
-			if delete(c.Params, param); value != nil {
-				c.Params[param] = *value
+// run makes the cameras that the fleet has given this worker the ones that run.
+func (s *Service) run(held map[string]fleet.Camera) (ending []<-chan struct{}) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.current == nil || s.stopping.Err() != nil {
+		return nil
+	}
+	for name, old := range s.cameras {
+		if _, kept := held[name]; !kept {
+			s.publish(func() { delete(s.cameras, name) })
+			if done := s.restart(name, old.camera); done != nil {
+				ending = append(ending, done)
 			}
 		}
-		return c, nil
-	})
+	}
+	for _, name := range slices.Sorted(maps.Keys(held)) {
+		if old, known := s.cameras[name]; !known || old.lease != held[name].Lease || !reflect.DeepEqual(old.stored, held[name].Camera) {
+			s.begin(name, held[name].Camera, held[name].Lease)
+		}
+	}
+	return ending
 }
 
-// editor makes the camera that is wanted from the one that is stored, if one is known.
-type editor func(stored state.Camera, known bool) (state.Camera, error)
-
-func (s *Service) unknown(name string) error {
-	if s.current.fixed[name] != nil {
-		return listed(name)
-	}
-	return refuse(ErrNotFound, "there is no camera of that name")
-}
-
-func (s *Service) edit(ctx context.Context, name string, edit editor) (source Source, added bool, err error) {
-	e, added, done, err := s.put(context.WithoutCancel(ctx), name, edit)
-	if err != nil {
-		return Source{}, false, err
-	}
-	await(ctx, done)
-	s.mu.Lock()
-	r := s.current
-	if now, ok := s.cameras[name]; ok {
-		e = now
-	}
-	_, waiting := r.leaving[name]
-	s.mu.Unlock()
-	return s.describe(name, e, waiting, s.dropped()[name]), added, nil
-}
-
-func (s *Service) put(ctx context.Context, name string, edit editor) (e entry, added bool, done <-chan struct{}, err error) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	if err := s.available(); err != nil {
-		return e, false, nil, err
-	}
-	old, known := s.cameras[name]
-	wanted, err := edit(old.stored, known)
-	if err != nil {
-		return e, false, nil, err
-	}
-	if wanted.Params = maps.Clone(wanted.Params); len(wanted.Params) == 0 {
-		wanted.Params = nil
-	}
-	spec, err := s.check(name, wanted)
-	if err != nil {
-		return e, false, nil, err
-	}
+// begin gives a camera a new stream, or says why it cannot have one. It keeps a connection that is still the right one.
+func (s *Service) begin(name string, stored state.Camera, lease uint64) {
+	unwanted, e := s.cameras[name].camera, entry{stored: stored, lease: lease, since: time.Now()}
+	spec, err := s.check(name, stored)
 	switch {
-	case !known && len(s.cameras) >= s.config.MaxCameras:
-		return e, false, nil, s.tooMany()
-	case old.camera != nil && old.camera.Spec() == spec && reflect.DeepEqual(old.stored, wanted):
-		return old, false, nil, nil
-	}
-	if err := s.store.Put(ctx, name, wanted); err != nil {
-		return e, false, nil, s.notStored(name, err)
-	}
-	e = entry{stored: wanted, since: time.Now()}
-	if old.camera != nil && old.camera.Spec() == spec {
-		e.camera, old.camera = old.camera, nil
-	} else {
+	case err != nil:
+	case unwanted != nil && unwanted.Spec() == spec:
+		e.camera, unwanted = unwanted, nil
+	default:
 		e.camera = video.OpenCamera(spec, s.config.Log)
 	}
-	kind := map[bool]string{false: "added", true: "changed"}[known]
 	s.publish(func() { s.cameras[name] = e })
-	s.tell(slog.LevelInfo, kind, name, "camera "+kind, "")
-	return e, !known, s.restart(name, old.camera), nil
-}
-
-// Delete removes a camera, and finishes its outputs. Of a name that the graph lists, only the stored camera that it hides goes.
-func (s *Service) Delete(ctx context.Context, name string) error {
-	done, err := s.delete(context.WithoutCancel(ctx), name)
-	await(ctx, done)
-	return err
-}
-
-func (s *Service) delete(ctx context.Context, name string) (done <-chan struct{}, err error) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
-	if err := s.available(); err != nil {
-		return nil, err
+	if s.restart(name, unwanted); err != nil {
+		s.sideline(name, err)
 	}
-	old, known := s.cameras[name]
-	if !known {
-		return nil, s.unknown(name)
-	}
-	if err := s.store.Delete(ctx, name); err != nil {
-		return nil, s.notStored(name, err)
-	}
-	s.publish(func() { delete(s.cameras, name) })
-	if s.current.fixed[name] != nil {
-		s.tell(slog.LevelInfo, "changed", name, "the stored camera of this name is forgotten; the one that the graph lists runs on", "")
-		return nil, nil
-	}
-	s.tell(slog.LevelInfo, "removed", name, "camera removed", "")
-	return s.restart(name, old.camera), nil
-}
-
-func (s *Service) notStored(name string, err error) error {
-	err = fmt.Errorf("the change was not made, since it could not be stored: %w", err)
-	s.failures.add(place{node: "the store"}, name, err.Error())
-	return err
-}
-
-func (s *Service) tooMany() error {
-	return refuse(ErrConflict, "the limit of %d cameras is reached (--max-cameras)", s.config.MaxCameras)
 }
 
 // check returns how to reach a camera, or why it cannot run in the current graph.
@@ -164,6 +80,8 @@ func (s *Service) check(name string, c state.Camera) (camera.Spec, error) {
 	if _, err := s.current.options(name, c.Params); err != nil {
 		return spec, err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	others := 0
 	for other, e := range s.cameras {
 		if other != name && e.camera != nil {
@@ -223,7 +141,7 @@ func (s *Service) attach(name string) {
 	options, err := r.options(name, e.stored.Params)
 	if err == nil {
 		st := e.camera.Stream()
-		st.Options = options
+		st.Options, st.Meta.(*media.Source).Lease = options, e.lease
 		err = r.graph.AddStream(r.source, st)
 	}
 	if err != nil {
@@ -243,7 +161,7 @@ func (s *Service) hangUp(c *video.Camera) {
 
 // sideline keeps a camera that cannot run, to be shown as down.
 func (s *Service) sideline(name string, why error) {
-	e := entry{stored: s.cameras[name].stored, refused: why, since: time.Now()}
+	e := entry{stored: s.cameras[name].stored, lease: s.cameras[name].lease, refused: why, since: time.Now()}
 	s.publish(func() { s.cameras[name] = e })
 	s.tell(slog.LevelWarn, "down", name, "the stored camera is not allowed to run", why.Error())
 }

@@ -40,12 +40,13 @@ func (s *Service) watch() {
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
 	var told map[*video.Camera]string
+	var unplaced []string
 	for {
 		select {
 		case <-s.stopping.Done():
 			return
 		case now := <-ticker.C:
-			told = s.look(told)
+			told, unplaced = s.look(told), s.tellUnplaced(unplaced)
 			s.failures.flush(now)
 		}
 	}

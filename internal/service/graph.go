@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/frameloom/frameloom/drivers/video"
 	"github.com/frameloom/frameloom/flowunit"
@@ -24,6 +23,8 @@ const sourceUnit = "video_source"
 type running struct {
 	plan  *graphs.Plan
 	graph *scheduler.Graph // nil until it has opened
+	// revision is that of the fleet's graph, if it is that.
+	revision uint64
 	// source is the node that cameras are added to. If there is none, unfit says why.
 	source string
 	unfit  error
@@ -85,9 +86,31 @@ func listed(name string) error {
 	return refuse(ErrConflict, "the graph itself lists the camera %q; change it there, and reload", name)
 }
 
-// replace opens a graph and makes it the current one. It returns the one before, which is closing. It needs reloading.
-func (s *Service) replace(ctx context.Context) (old *running, err error) {
-	next, err := s.open(ctx)
+// replace opens a graph, and makes it the current one if accept, which may be nil, agrees. The worker then takes cameras.
+// It returns the graph before, which is closing. It needs reloading.
+func (s *Service) replace(ctx context.Context, load func() (*graphs.Plan, error), accept func(*running) error) (*running, error) {
+	next, err := s.open(ctx, load)
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	if err == nil && accept != nil && ctx.Err() == nil && s.stopping.Err() == nil {
+		err = accept(next)
+	}
+	old, err := s.swap(ctx, next, err)
+	if err == nil {
+		s.offer("")
+	}
+	return old, err
+}
+
+// offer tells the fleet why this worker takes no cameras, or that it does.
+func (s *Service) offer(problem string) {
+	ctx, cancel := context.WithTimeout(s.stopping, patience)
+	defer cancel()
+	s.member.Offer(ctx, problem)
+}
+
+// swap makes a graph the current one or, after an error, gives it up.
+func (s *Service) swap(ctx context.Context, next *running, err error) (old *running, _ error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	switch {
@@ -106,11 +129,12 @@ func (s *Service) replace(ctx context.Context) (old *running, err error) {
 		return nil, err
 	}
 	old = s.current
-	s.publish(func() { s.current, s.graphs[next] = next, true })
+	s.publish(func() { s.current, s.graphs[next], s.tried, s.unfit = next, true, next.revision, nil })
 	s.tasks.Go(func() { s.retire(next) })
 	s.tasks.Go(func() { s.tellStrays(next.plan, old) })
 	for _, name := range slices.Sorted(maps.Keys(s.cameras)) {
-		s.revive(name)
+		e := s.cameras[name]
+		s.begin(name, e.stored, e.lease) // one that was refused may no longer be
 	}
 	s.config.Wall.Show(next.plan, next.graph)
 	if old != nil {
@@ -119,17 +143,17 @@ func (s *Service) replace(ctx context.Context) (old *running, err error) {
 	return old, nil
 }
 
-func (s *Service) open(ctx context.Context) (*running, error) {
+func (s *Service) open(ctx context.Context, load func() (*graphs.Plan, error)) (*running, error) {
 	if err := s.stopping.Err(); err != nil {
 		return nil, err
 	}
-	plan, err := s.config.Load()
+	plan, err := load()
 	if err != nil {
 		return nil, err
 	}
 	r := newRunning(plan)
 	// Whatever can be told from the plan alone is, since a graph that lists sources of its own writes from the start.
-	if err := errors.Join(s.fits(r), s.config.Wall.Attach(plan)); err != nil {
+	if err := errors.Join(s.fits(r), s.fitsFleet(plan), s.config.Wall.Attach(plan)); err != nil {
 		return nil, err
 	}
 	// Only the opening may be cancelled: a graph that is open is drained.
@@ -161,20 +185,6 @@ func (s *Service) fits(r *running) error {
 		}
 	}
 	return nil
-}
-
-// revive adds a camera to a graph that has just become the current one, opening it if it had been refused and no longer is.
-func (s *Service) revive(name string) {
-	if e := s.cameras[name]; e.camera == nil {
-		spec, err := s.check(name, e.stored)
-		if err != nil {
-			s.sideline(name, err)
-			return
-		}
-		e = entry{stored: e.stored, camera: video.OpenCamera(spec, s.config.Log), since: time.Now()}
-		s.publish(func() { s.cameras[name] = e })
-	}
-	s.attach(name)
 }
 
 // retire waits for a graph to end, and forgets it.

@@ -16,8 +16,14 @@ func (s *Service) gather() ([]*dto.MetricFamily, error) {
 	families, err := s.engine.Metrics().Gather()
 	_, cameras := s.snapshot()
 	up := familyOf(families, upMetric)
+	idle := s.unplaced()
 	for name, e := range cameras {
-		if e.refused == nil || slices.ContainsFunc(up.GetMetric(), func(m *dto.Metric) bool { return sourceOf(m) == name }) {
+		if e.refused != nil {
+			idle = append(idle, name)
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(idle))) {
+		if slices.ContainsFunc(up.GetMetric(), func(m *dto.Metric) bool { return sourceOf(m) == name }) {
 			continue
 		}
 		if up == nil {

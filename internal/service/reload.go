@@ -18,15 +18,15 @@ var (
 	errGivenUp   = refuse(ErrUnavailable, "the reload was given up while its graph was opening")
 )
 
-// Reload replaces the graph with what Config.Load now gives. Cameras and models that both use stay open.
+// Reload replaces the graph with what Config.Load now gives, on every worker. Cameras and models that both use stay open.
 // If the new graph is wrong, fails to open, refuses a running camera or is not open when ctx ends, the old one carries on.
 // While one reload is opening, another is refused.
 func (s *Service) Reload(ctx context.Context) error {
 	s.mu.Lock()
-	started, unavailable := s.current != nil, s.available()
+	started, why := s.current != nil || s.unfit != nil, s.available()
 	s.mu.Unlock()
 	if !started || s.stopping.Err() != nil {
-		return unavailable
+		return why
 	}
 	if !s.reloading.TryLock() {
 		s.tell(slog.LevelError, "error", "", notReloaded, errReloading.Error())
@@ -56,14 +56,14 @@ func (s *Service) reload(ctx context.Context) (*running, error) {
 	defer time.AfterFunc(Hung, func() {
 		s.tell(slog.LevelWarn, "error", "", fmt.Sprintf("a reload has been opening its graph for %s; the old one carries on", Hung), "")
 	}).Stop()
-	old, err := s.replace(ctx)
+	old, err := s.replaceEverywhere(ctx)
 	switch {
 	case err == nil:
 		s.tell(slog.LevelInfo, "reloaded", "", "the graph was reloaded", "")
-	case errors.Is(err, errGivenUp):
-		s.tell(slog.LevelError, "error", "", notReloaded, err.Error())
-	case !errors.Is(err, ErrUnavailable):
-		err = refuse(flowunit.ErrInvalid, "%s", redact.URLs(err.Error()))
+	case s.stopping.Err() == nil:
+		if !errors.Is(err, ErrUnavailable) && !errors.Is(err, errOvertaken) {
+			err = refuse(flowunit.ErrInvalid, "%s", redact.URLs(err.Error()))
+		}
 		s.tell(slog.LevelError, "error", "", notReloaded, err.Error())
 	}
 	return old, err

@@ -2,21 +2,26 @@
 // removed, and while the graph itself is replaced. It knows nothing of HTTP.
 //
 // Every change is checked, then stored, then carried out: one that is refused
-// changes nothing, and one that is acknowledged is on disk.
+// changes nothing, and one that is acknowledged is on disk. It is carried out by
+// the worker that package fleet gives the camera to, which on one machine is this one.
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/fleet"
+	"github.com/frameloom/frameloom/internal/natsconn"
 	"github.com/frameloom/frameloom/internal/state"
 	"github.com/frameloom/frameloom/internal/wall"
 	"github.com/frameloom/frameloom/scheduler"
@@ -52,9 +57,18 @@ func refuse(sort error, format string, args ...any) error {
 
 // Config is what a service is made of.
 type Config struct {
-	// Load reads and checks the graph, at the start and for each reload.
+	// Load reads and checks this worker's graph, at the start and for each reload.
 	Load   func() (*graphs.Plan, error)
 	Engine scheduler.Options
+	// NATS, if it has a URL, leads to a fleet's store, which takes the place of Data. Unpack then checks the fleet's graph.
+	NATS   natsconn.Config
+	Unpack func(packed []byte) (*graphs.Plan, error)
+	// Follows says that Load gives only a default, for as long as the fleet has no graph.
+	Follows bool
+	// Name, Capacity and Devices describe this worker. A Capacity of 0 is no limit.
+	Name     string
+	Capacity int
+	Devices  []string
 	// Data is the folder of the store. Files, unless it is empty, is the one under which cameras may loop files.
 	Data, Files string
 	MaxCameras  int
@@ -69,50 +83,62 @@ type Service struct {
 	config   Config
 	engine   *scheduler.Engine
 	store    *state.Store
+	member   *fleet.Member
 	failures *failures
+	reports  fleet.Call[bool, report]
+	settled  fleet.Call[change, *Source]
 
 	stopping context.Context
 	stop     context.CancelFunc
 	tasks    sync.WaitGroup
 
-	// reloading is held while a graph opens, which may take long, and changing while a change is stored and made.
-	reloading, changing sync.Mutex
+	// reloading is held while a graph opens, which may take long, editing while a change is checked and stored,
+	// and changing while one is carried out, which never waits. They are taken in that order.
+	reloading, editing, changing sync.Mutex
 	// What follows is written under both changing and mu, and so is read under either.
 	mu      sync.Mutex
 	current *running
 	graphs  map[*running]bool // with those that are still closing
-	cameras map[string]entry
+	cameras map[string]entry  // those that this worker holds
+	// tried is the revision of the fleet's graph that was opened last, and unfit why that failed.
+	tried uint64
+	unfit error
 }
 
-// New opens the store. Call Start next, and Close whatever that returns.
-func New(config Config) (*Service, error) {
-	store, err := state.Open(config.Data, config.Log)
+// New opens the store, and joins its fleet. Call Start next, and Close whatever that returns.
+func New(config Config) (s *Service, err error) {
+	s = &Service{config: config, graphs: map[*running]bool{}, cameras: map[string]entry{}}
+	if config.NATS.URL == "" {
+		s.store, err = state.Open(config.Data, config.Log)
+	} else {
+		s.store, err = state.Connect(config.NATS, config.Log)
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{config: config, store: store, graphs: map[*running]bool{}, cameras: map[string]entry{}}
-	s.engine, s.failures = scheduler.NewEngine(config.Engine), &failures{tell: s.tell}
 	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.member, err = fleet.Join(fleet.Config{
+		Store: s.store, Name: config.Name, Capacity: cmp.Or(config.Capacity, math.MaxInt32), Devices: config.Devices, Run: s.run, Log: config.Log,
+	})
+	if err != nil {
+		return nil, errors.Join(err, s.store.Close())
+	}
+	s.engine, s.failures = scheduler.NewEngine(config.Engine), &failures{tell: s.tell}
+	s.reports, s.settled = fleet.Answer(s.member, "report", s.report), fleet.Answer(s.member, "settle", s.settle)
 	s.tasks.Go(s.watch)
 	return s, nil
 }
 
-// Start opens the graph and the stored cameras. One that is no longer allowed stays down, and says why.
+// Start opens the graph and this worker's cameras. One that is no longer allowed stays down, and says why.
 // Close gives up an opening that is under way.
 func (s *Service) Start() error {
-	stored, err := s.store.Cameras(s.stopping)
-	if err != nil {
-		return err
-	}
-	s.change(func() {
-		for name, camera := range stored {
-			s.cameras[name] = entry{stored: camera, since: time.Now()}
-		}
-	})
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	_, err = s.replace(context.Background())
-	return err
+	if s.member.Alone() {
+		_, err := s.replace(context.Background(), s.config.Load, nil)
+		return err
+	}
+	return s.startInFleet()
 }
 
 // Ready says why the service cannot do its work. Cameras that are down are no such reason.
@@ -120,8 +146,8 @@ func (s *Service) Ready() error {
 	s.mu.Lock()
 	err := s.available()
 	s.mu.Unlock()
-	if err != nil {
-		return err
+	if _, cutOff := s.view(); err != nil || cutOff != nil {
+		return cmp.Or(err, cutOff)
 	}
 	if stuck := s.stuck(Hung); stuck != "" {
 		return refuse(ErrUnavailable, "no progress for %s: %s", Hung, stuck)
@@ -134,12 +160,27 @@ func (s *Service) available() error {
 	switch {
 	case s.stopping.Err() != nil:
 		return refuse(ErrUnavailable, "the service is stopping")
+	case s.unfit != nil:
+		return s.unfit
 	case s.current == nil:
 		return errOpening
 	case s.current.ended():
 		return refuse(ErrUnavailable, "the graph has ended; reload it")
 	}
 	return nil
+}
+
+func (s *Service) view() (*fleet.View, error) {
+	view, err := s.member.View()
+	return view, unavailable(err)
+}
+
+// unavailable marks the errors of a fleet whose servers are out of reach.
+func unavailable(err error) error {
+	if errors.Is(err, fleet.ErrCutOff) || errors.Is(err, state.ErrUnreachable) {
+		return refuse(ErrUnavailable, "%v", err)
+	}
+	return err
 }
 
 // stuck names the nodes that have held up a stream for some time, each once.
@@ -171,6 +212,7 @@ func (s *Service) Close(limit time.Duration) error {
 	if stuck := s.stuck(limit / 2); stuck != "" {
 		err = fmt.Errorf("%w: %s", err, stuck)
 	}
+	s.member.Close()
 	return errors.Join(err, s.store.Close())
 }
 
@@ -181,6 +223,10 @@ func (s *Service) drain() error {
 	var err error
 	if last != nil {
 		last.graph.Close()
+		await(context.Background(), last.graph.Done())
+	}
+	s.member.Leave() // a node that hangs does not keep the cameras from other workers
+	if last != nil {
 		err = last.wait()
 	}
 	s.reloading.Lock() // a graph that was opening has now been given up
@@ -190,6 +236,7 @@ func (s *Service) drain() error {
 	}
 	s.tasks.Wait()
 	s.failures.flush(time.Now().Add(sumFor))
+	s.member.Close()
 	s.engine.Close()
 	return errors.Join(err, s.store.Close())
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/camera"
+	"github.com/frameloom/frameloom/internal/fleet"
 	"github.com/frameloom/frameloom/internal/redact"
 )
 
@@ -19,6 +21,9 @@ type Source struct {
 	Fixed bool `json:"fixed"`
 	// Hides is the address of a stored camera that cannot run, since this fixed one has its name.
 	Hides string `json:"hides,omitempty"`
+	// Worker, in a fleet, names the one that holds it, and Lease is the number of that hold.
+	Worker string `json:"worker,omitempty"`
+	Lease  uint64 `json:"lease,omitempty"`
 	// State is connecting, up or down.
 	State      string    `json:"state"`
 	Error      string    `json:"error"`
@@ -40,45 +45,80 @@ type Param struct {
 	Help    string `json:"help"`
 }
 
-// Sources returns the cameras by name, and the parameters that they may set.
+// Sources returns the whole fleet's cameras by name, and the parameters that they may set.
 func (s *Service) Sources() ([]Source, []Param, error) {
 	s.mu.Lock()
-	r, cameras := s.current, maps.Clone(s.cameras)
-	if r == nil {
-		defer s.mu.Unlock()
-		return nil, nil, s.available()
-	}
-	leaving := maps.Clone(r.leaving)
+	r, opening, why := s.current, s.current == nil && s.unfit == nil, s.available()
 	s.mu.Unlock()
-
+	if opening {
+		return nil, nil, why
+	}
+	view, err := s.view()
+	if err != nil {
+		return nil, nil, err
+	}
+	reports, byName := s.survey(view, true), map[string]Source{}
+	for name, c := range view.Cameras {
+		byName[name] = s.complete(view, name, reports[c.Worker].Sources[name])
+	}
 	sources, params := []Source{}, []Param{}
-	hidden, dropped := map[string]string{}, s.dropped()
-	for name, fixed := range r.fixed {
-		if e, stored := cameras[name]; stored {
-			hidden[name] = camera.Spec{URL: e.stored.URL}.Address()
+	if r != nil {
+		var dropped map[string]int64
+		if len(r.fixed) > 0 {
+			dropped = s.dropped()
 		}
-		cameras[name] = entry{camera: fixed}
+		for name := range r.fixed {
+			fixed := *s.describe(name, entry{camera: r.fixed[name]}, false, dropped[name])
+			fixed.Params, fixed.Fixed, fixed.Hides = map[string]string{}, true, byName[name].Address
+			byName[name] = fixed
+		}
+		params = paramsOf(r.plan)
 	}
-	for _, name := range slices.Sorted(maps.Keys(cameras)) {
-		source := s.describe(name, cameras[name], leaving[name] != nil, dropped[name])
-		source.Fixed, source.Hides = r.fixed[name] != nil, hidden[name]
-		sources = append(sources, source)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		sources = append(sources, byName[name])
 	}
-	for _, param := range r.plan.PerSourceParams() {
+	return sources, params, nil
+}
+
+func paramsOf(plan *graphs.Plan) []Param {
+	params := []Param{}
+	for _, param := range plan.PerSourceParams() {
 		var text string
 		if param.Default != nil {
 			text = redact.URLs(strings.Join(param.Default.Texts, ","))
 		}
 		params = append(params, Param{param.Name, text, param.Help})
 	}
-	return sources, params, nil
+	return params
 }
 
-func (s *Service) describe(name string, e entry, waiting bool, dropped int64) Source {
-	source := Source{Name: name, Params: map[string]string{}, Rate: s.config.Wall.Rate(name)}
-	for param, value := range e.stored.Params {
+// complete adds what is stored of a camera to what its worker has said of it, if anything.
+func (s *Service) complete(view *fleet.View, name string, said *Source) Source {
+	c := view.Cameras[name]
+	source := Source{Name: name, Address: camera.Spec{URL: c.URL}.Address(), State: "down", Since: c.Since}
+	switch {
+	case said != nil:
+		source = *said
+	case c.Moving:
+		source.State = "connecting"
+	case c.Worker == "":
+		source.Error = noRoom
+	default:
+		source.Error = "its worker does not answer; if that lasts, another takes over"
+	}
+	source.Params = map[string]string{}
+	for param, value := range c.Params {
 		source.Params[param] = redact.URLs(value)
 	}
+	if !s.member.Alone() {
+		source.Worker, source.Lease = view.Label(c.Worker), c.Lease
+	}
+	return source
+}
+
+// describe says how a camera of this worker is doing.
+func (s *Service) describe(name string, e entry, waiting bool, dropped int64) *Source {
+	source := &Source{Name: name, Rate: s.config.Wall.Rate(name)}
 	if e.camera == nil {
 		source.Address, source.State, source.Since = camera.Spec{URL: e.stored.URL}.Address(), "down", e.since
 		if e.refused != nil {

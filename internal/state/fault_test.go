@@ -190,9 +190,13 @@ func TestRecoveryOnAFullDiskNeverGivesOldCameras(t *testing.T) {
 // unanswered loses the reply to a write that has been made.
 type unanswered struct{ jetstream.KeyValue }
 
-func (u unanswered) Put(ctx context.Context, key string, value []byte) (uint64, error) {
-	_, err := u.KeyValue.Put(ctx, key, value)
+func (u unanswered) Update(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
+	_, err := u.KeyValue.Update(ctx, key, value, revision)
 	return 0, errors.Join(err, errors.New("no reply"))
+}
+
+func (u unanswered) Create(ctx context.Context, key string, value []byte, _ ...jetstream.KVCreateOpt) (uint64, error) {
+	return u.Update(ctx, key, value, 0)
 }
 
 func TestAFailedChangeThatReachedTheDiskIsUndone(t *testing.T) {

@@ -35,8 +35,8 @@ type record struct {
 	Camera
 }
 
-// keyOf is a digest because keys are short, have few characters, and appear in the server's log.
-func keyOf(name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(name))) }
+// Key is that of a camera in a bucket. It is a digest because keys are short, have few characters, and appear in the server's log.
+func Key(name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(name))) }
 
 func encode(name string, c Camera) ([]byte, error) {
 	texts := []string{name, c.URL, c.Username, c.Password, c.Transport, c.Trust}
@@ -55,11 +55,11 @@ func encode(name string, c Camera) ([]byte, error) {
 	return value, err
 }
 
-// decode leaves out JSON's own errors, which quote the record.
-func decode(value []byte) (name string, c Camera, err error) {
+// Decode reads a stored camera. It leaves out JSON's own errors, which quote the record.
+func Decode(value []byte) (name string, c Camera, err error) {
 	var r record
 	if json.Unmarshal(value, &r.header) == nil && r.Version > version {
-		return "", c, fmt.Errorf("a newer Frameloom stored its cameras in format %d, and this one reads up to %d; upgrade, or give another folder", r.Version, version)
+		return "", c, fmt.Errorf("a newer Frameloom stored its cameras in format %d, and this one reads up to %d; upgrade this one", r.Version, version)
 	}
 	if r.Version < 1 || json.Unmarshal(value, &r) != nil {
 		return "", c, errors.New("a stored camera is not in Frameloom's format")

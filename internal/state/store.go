@@ -1,9 +1,10 @@
 // Package state keeps what a service must remember, in NATS JetStream.
 //
-// A change that returned nil is on disk. One that returned an error is undone.
+// A change that returned nil is stored. One that returned an error is not, unless that is [ErrUnreachable].
 package state
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -41,17 +43,13 @@ type host interface {
 
 // Store holds cameras by name. It is safe for concurrent use.
 type Store struct {
+	conn *nats.Conn // nil if the server is inside this process
+
 	mu      sync.Mutex
 	host    host               // nil once closed
 	cameras jetstream.KeyValue // nil after a failed write
 	// undo has what a key held before a failed write, which may have reached the disk nevertheless.
 	undo *entry
-}
-
-// entry is a key and its value, which is nil if there is none.
-type entry struct {
-	key   string
-	value []byte
 }
 
 // Open opens the store in a folder, which it creates or makes private, with a server inside this process.
@@ -82,7 +80,7 @@ func (s *Store) Cameras(ctx context.Context) (map[string]Camera, error) {
 			if stored == nil { // the mark after the last
 				return unreadable
 			}
-			name, camera, err := decode(stored.Value())
+			name, camera, err := Decode(stored.Value())
 			if cameras[name] = camera; err != nil {
 				unreadable = err
 			}
@@ -95,24 +93,20 @@ func (s *Store) Cameras(ctx context.Context) (map[string]Camera, error) {
 	return cameras, nil
 }
 
-// Put adds or replaces a camera. With its name it may take 256 KiB.
-func (s *Store) Put(ctx context.Context, name string, camera Camera) error {
-	value, err := encode(name, camera)
-	if err == nil {
-		err = s.change(ctx, entry{keyOf(name), value})
+// Bucket returns a bucket, which it creates if there is none. As with [Store.JetStream], ask again after an error.
+func (s *Store) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.host == nil {
+		return nil, errClosed
 	}
-	if err != nil {
-		return fmt.Errorf("cannot store the camera: %w", err)
-	}
-	return nil
+	return s.host.bucket(ctx, config)
 }
 
-// Delete removes a camera, if there is one of that name.
-func (s *Store) Delete(ctx context.Context, name string) error {
-	if err := s.change(ctx, entry{key: keyOf(name)}); err != nil {
-		return fmt.Errorf("cannot remove the stored camera: %w", err)
-	}
-	return nil
+// CameraBucket returns the bucket of the cameras, to watch. Its values are for [Decode].
+func (s *Store) CameraBucket(ctx context.Context) (bucket jetstream.KeyValue, err error) {
+	err = s.use(ctx, func(context.Context) error { bucket = s.cameras; return nil })
+	return bucket, err
 }
 
 // JetStream returns the connection. Ask again after an error: a server inside this process is
@@ -136,7 +130,7 @@ func (s *Store) Replicas() int {
 	return s.host.replicas()
 }
 
-// Close stops the server and frees the folder.
+// Close stops the server and frees the folder, or closes the connection.
 func (s *Store) Close() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -168,23 +162,6 @@ func (s *Store) use(ctx context.Context, do func(context.Context) error) error {
 	return do(ctx)
 }
 
-func (s *Store) change(ctx context.Context, to entry) error {
-	return s.use(ctx, func(ctx context.Context) error {
-		before, err := s.read(ctx, to.key)
-		if err != nil || string(before) == string(to.value) {
-			return err
-		}
-		if err := s.host.admit(); err != nil {
-			return err
-		}
-		if err = s.write(ctx, to); err != nil {
-			s.undo = &entry{to.key, before}
-			_ = s.mend() // every later call tries again, and reports it
-		}
-		return err
-	})
-}
-
 // mend opens the bucket if need be, and undoes a failed write.
 func (s *Store) mend() (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -199,9 +176,9 @@ func (s *Store) mend() (err error) {
 	if s.undo == nil {
 		return nil
 	}
-	now, err := s.read(ctx, s.undo.key)
-	if err == nil && string(now) != string(s.undo.value) {
-		err = s.write(ctx, *s.undo)
+	now, err := read(ctx, s.cameras, s.undo.key)
+	if err == nil && !bytes.Equal(now.value, s.undo.value) {
+		err = s.write(ctx, entry{s.undo.key, s.undo.value, now.revision})
 	}
 	if err == nil {
 		s.undo = nil
@@ -209,27 +186,11 @@ func (s *Store) mend() (err error) {
 	return err
 }
 
-// read refuses a value that this version does not understand, so that none is ever replaced.
-func (s *Store) read(ctx context.Context, key string) ([]byte, error) {
-	stored, err := s.cameras.Get(ctx, key)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	_, _, err = decode(stored.Value())
-	return stored.Value(), err
-}
-
-func (s *Store) write(ctx context.Context, e entry) (err error) {
+// write is for a server inside this process, which is restarted if it fails.
+func (s *Store) write(ctx context.Context, e entry) error {
 	ctx, cancel := s.host.watch(ctx)
 	defer cancel()
-	if e.value == nil {
-		err = s.cameras.Delete(ctx, e.key)
-	} else {
-		_, err = s.cameras.Put(ctx, e.key, e.value)
-	}
-	if err != nil {
+	if err := e.write(ctx, s.cameras); err != nil {
 		s.cameras = nil
 		return s.host.reset(err)
 	}

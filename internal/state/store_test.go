@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"context"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -28,6 +29,16 @@ func open(t *testing.T, dir string) *Store {
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
+}
+
+func (s *Store) Put(ctx context.Context, name string, camera Camera) error {
+	_, err := s.Edit(ctx, name, func(*Camera) (*Camera, error) { return &camera, nil })
+	return err
+}
+
+func (s *Store) Delete(ctx context.Context, name string) error {
+	_, err := s.Edit(ctx, name, func(*Camera) (*Camera, error) { return nil, nil })
+	return err
 }
 
 func holds(t *testing.T, s *Store, want map[string]Camera) {
@@ -93,7 +104,7 @@ func blocks(t *testing.T, dir string) []byte {
 func TestANewerVersionIsRefusedAndLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir)
-	_, err := s.cameras.PutString(t.Context(), keyOf("a"), `{"version":2,"url":["main","sub"]}`)
+	_, err := s.cameras.PutString(t.Context(), Key("a"), `{"version":2,"url":["main","sub"]}`)
 	must(t, err)
 	before := blocks(t, dir)
 	says(t, s.Put(t.Context(), "a", Camera{}), "format 2")
