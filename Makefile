@@ -21,7 +21,7 @@ export PATH            := $(NATIVE)/bin:$(PATH)
 
 PURE_GO := . ./device ./device/cpu ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
 
-.PHONY: build demo test test-gpu lint gpu-runtime bench bench-hops bench-tracking bench-cameras soak accuracy env prerequisites clean
+.PHONY: build demo test test-gpu lint gpu-runtime bench bench-hops bench-tracking bench-counting bench-cameras soak accuracy env prerequisites clean
 
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
@@ -65,6 +65,9 @@ gpu-runtime: $(LIBS)/.done
 bench-hops: $(HOPS)/.done
 	go build -o bin/hops ./benchmarks/hops
 	$(HOPS)/bin/python benchmarks/hops.py $(ARGS)
+
+bench-counting: build $(TRACK)/.done
+	$(TRACK)/bin/python benchmarks/counting.py $(ARGS)
 
 bench-tracking: build $(TRACK)/.done
 	go build -o bin/replay ./benchmarks/replay

@@ -56,9 +56,9 @@ func (w *watch) move(o *media.Object) {
 	for i := range w.zones {
 		w.visit(&w.zones[i], &t.stays[i], o, at, margin, !known)
 	}
-	attributes := append(t.last.Attributes[:0], o.Attributes...)
+	room := t.last.Attributes[:0]
 	t.last, t.at, t.seen = *o, at, w.now
-	t.last.Points, t.last.Embedding, t.last.Attributes = nil, nil, attributes
+	t.last.Points, t.last.Embedding, t.last.Attributes = nil, nil, append(room, o.Attributes...)
 }
 
 // retire ends the tracks that are over. One that came up to a line and vanished just beyond it, as at a door, has crossed.

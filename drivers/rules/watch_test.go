@@ -28,7 +28,7 @@ func TestEventsSayWhoDidWhatAndIDsRiseAcrossRuns(t *testing.T) {
 	pacing := slices.Repeat(walk(500, 400, 500, 600), 500)
 	p := pacing.file()
 	p.stream.Meta = &media.Source{Lease: 7}
-	events := append(run(t, videotest.Plan(t, p.graph(door))).events, pacing.play(t, door).events...)
+	events := slices.Concat(run(t, videotest.Plan(t, p.graph(door))).events, pacing.play(t, door).events)
 	if e := events[0]; e.Source != "clip" || e.Rule != "door" || e.PTS != tick || !e.Time.IsZero() || e.Lease != 7 || e.Object.Box != person(1, 500, 600).Box {
 		t.Errorf("got %+v", e)
 	}
