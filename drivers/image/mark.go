@@ -1,12 +1,9 @@
 package image
 
 import (
-	"image"
-
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/internal/ffmpeg"
 	"github.com/frameloom/frameloom/media"
-	"github.com/frameloom/frameloom/media/cv"
 )
 
 // Marked returns an upright copy of a frame with objects on it, as draw shows them. The caller releases it.
@@ -17,20 +14,14 @@ func Marked(host device.Device, frame *media.Frame, objects []media.Object) (*me
 	if err != nil {
 		return nil, err
 	}
-	c := canvas{format: marked.Format, size: image.Pt(marked.Width, marked.Height)}
-	for i := range c.planes {
-		if c.planes[i], err = cv.Plane(marked, i); err != nil {
-			marked.Release()
-			return nil, err
+	err = paint(marked, func(c *canvas) {
+		for _, object := range objects {
+			c.object(object)
 		}
-		defer c.planes[i].Close()
-	}
-	for _, object := range objects {
-		c.object(object)
-	}
-	if c.err != nil {
+	})
+	if err != nil {
 		marked.Release()
-		return nil, c.err
+		return nil, err
 	}
 	return marked, nil
 }
