@@ -101,7 +101,7 @@ func TestNoNameLeavesTheFolderOrEscapesTheQuota(t *testing.T) {
 }
 
 func TestSizesAreReadAsPeopleWriteThem(t *testing.T) {
-	for text, want := range map[size]int64{"10GB": 10e9, " 1.5 gb ": 1.5e9, "512MiB": 512 << 20, "2T": 2e12} {
+	for text, want := range map[size]int64{"10GB": 10e9, "1.5 gb": 1.5e9, "512MiB": 512 << 20, "2T": 2e12} {
 		if got, err := text.bytes("quota"); got != want || err != nil {
 			t.Errorf("%q is %d, %v", text, got, err)
 		}

@@ -20,9 +20,10 @@ func Encode(frame *media.Frame, ending string, quality int) ([]byte, error) {
 		settings = []int{gocv.IMWritePngStrategy, gocv.IMWritePngStrategyRle} // OpenCV's default, but gocv needs a setting
 	}
 	encoded, err := gocv.IMEncodeWithParams(gocv.FileExt(ending), mat, settings)
-	defer encoded.Close() // gocv gives a buffer even with an error
 	if err != nil {
+		encoded.Close() // gocv gives a buffer even so
 		return nil, fmt.Errorf("cannot encode the picture: %w", err)
 	}
+	defer encoded.Close()
 	return bytes.Clone(encoded.GetBytes()), nil
 }
