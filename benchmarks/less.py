@@ -100,7 +100,9 @@ def main() -> None:
         if not args.tables or "accuracy" in args.tables:
             clip, labels = mosaic(work, min(args.frames, 6))
             accuracy(work, f"4K mosaic, {len(labels)} people", [clip], labels, [GRID, "auto", "8x5"])
-            accuracy(work, "COCO, 50 pictures", sorted((DATA / "coco/images").iterdir()), coco_labels(), ["2x2", "auto"])
+            accuracy(
+                work, "COCO, 50 pictures", sorted((DATA / "coco/images").iterdir()), coco_labels(), ["2x2", "auto"]
+            )
         if not args.tables or "tiles" in args.tables:
             tiles(work, args.rounds, mosaic(work, min(args.frames, 39))[0])
 

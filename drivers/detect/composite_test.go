@@ -103,6 +103,9 @@ func TestTheOptionsCompose(t *testing.T) {
 		if got.err != nil || len(got.frames) != 20 || with["tiles"] != nil && len(got.frames[19]) < 2 {
 			t.Fatalf("%v: got %v and the error %v", with, got.frames, got.err)
 		}
+		if with["tiles"] == nil && got.skipped != 20-got.calls {
+			t.Errorf("%v: %d frames count as skipped, but the model saw %d", with, got.skipped, got.calls)
+		}
 		for i := range got.frames {
 			looked := i
 			if with["every"] != nil && with["motion"] == nil {

@@ -89,6 +89,7 @@ type outcome struct {
 	err     error
 	copied  map[string]int // bytes, by "from>to"
 	calls   int            // of the model
+	skipped int            // frames, by the counter
 }
 
 // newCache gives a test a cache that its runs share.
@@ -151,6 +152,9 @@ func detect(t *testing.T, source any, with options) (result outcome) {
 		for _, m := range family.GetMetric() {
 			if family.GetName() == "frameloom_node_batch_size" && m.GetLabel()[0].GetValue() == "find/infer" {
 				result.calls = int(m.GetHistogram().GetSampleCount())
+			}
+			if family.GetName() == "frameloom_frames_skipped_total" {
+				result.skipped += int(m.GetCounter().GetValue())
 			}
 			if family.GetName() == "frameloom_device_copy_bytes_total" {
 				result.copied[m.GetLabel()[0].GetValue()+">"+m.GetLabel()[1].GetValue()] = int(m.GetCounter().GetValue())
