@@ -54,7 +54,8 @@ func (s *stage) compose(j job, last *attach) *graphs.Graph {
 	g.AddValue("crops", flowunit.Spec{Kind: flowunit.Expand, Concurrent: true}, &crops{user: user{job: j}})
 	j.addInfer(&g).Set("batch", cropBatch)
 	last.job = j
-	g.AddValue("attach", flowunit.Spec{Kind: flowunit.Collapse, Concurrent: true}, last)
+	// A concurrent collapse would overlap within a stream, whose frames must read their answers in order.
+	g.AddValue("attach", flowunit.Spec{Kind: flowunit.Collapse}, last)
 	g.Connect("input.frames -> choose.frames", "input.objects -> choose.objects", "input.frames -> crops.frames", "choose -> crops -> infer -> attach -> output")
 	return &g
 }
