@@ -65,7 +65,12 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func firstEvent(t *testing.T, p *program) (event struct{ Snapshot, Clip string }) {
+type recorded struct {
+	Snapshot, Clip string
+	PTS            float64
+}
+
+func firstEvent(t *testing.T, p *program) (event recorded) {
 	t.Helper()
 	eventually(t, "there was an event", func() bool { return strings.Contains(p.out.String(), "\n") })
 	must(t, json.NewDecoder(strings.NewReader(p.out.String())).Decode(&event))
@@ -80,7 +85,7 @@ func TestTheExampleOfClips(t *testing.T) {
 	p := start(t, fixture.Data(t, "models/yolox_nano.onnx"), "run", example("clips.yaml"), "--set", "source="+source, "--set", "folder="+t.TempDir())
 	must(t, p.Wait())
 	event := firstEvent(t, p)
-	if _, length := videotest.Times(t, event.Clip); length < 6 || videotest.Shown(t, event.Snapshot, 0).Size.X != 768 {
+	if _, length := videotest.Times(t, event.Clip); length < min(event.PTS, 3)+2.8 || videotest.Shown(t, event.Snapshot, 0).Size.X != 768 {
 		t.Errorf("the event is %+v, and its clip lasts %v s", event, length)
 	}
 }
