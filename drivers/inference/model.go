@@ -1,4 +1,4 @@
-// Package inference runs ONNX models, on ONNX Runtime or OpenVINO. Its unit is infer.
+// Package inference runs ONNX models, on ONNX Runtime, OpenVINO or the native engine. Its unit is infer.
 package inference
 
 import (
@@ -41,6 +41,7 @@ type Model struct {
 	calls    int
 	mu       sync.Mutex
 	sessions map[Variant]*loaded
+	least    float32
 }
 
 // Share returns the engine's model of that name, downloading and reading it if no node has yet.
@@ -70,7 +71,7 @@ func Share(node *flowunit.Node, ref Ref) (*Model, error) {
 
 // Open reads a model that will have up to that many calls at once. It loads no runtime yet.
 func Open(path string, calls int) (*Model, error) {
-	m := &Model{Path: path, calls: calls, sessions: map[Variant]*loaded{}}
+	m := &Model{Path: path, calls: calls, least: 1, sessions: map[Variant]*loaded{}}
 	if err := m.read(); err != nil {
 		if cause, ok := errors.AsType[*fs.PathError](err); ok && cause.Path == path {
 			err = cause.Err

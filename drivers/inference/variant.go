@@ -23,12 +23,17 @@ const (
 	OpenVINO    Engine = "openvino"
 	// TensorRT is ONNX Runtime with that provider.
 	TensorRT Engine = "tensorrt"
+	// Native is Frameloom's own, for YOLOX on the CPU. See [Model.WantScores].
+	Native Engine = "native"
 )
 
 // Version loads the engine's library, and returns its version.
 func (e Engine) Version() (string, error) {
-	if e == OpenVINO {
+	switch e {
+	case OpenVINO:
 		return openvino.Load()
+	case Native:
+		return nativeVersion()
 	}
 	return ort.Load()
 }
@@ -36,7 +41,7 @@ func (e Engine) Version() (string, error) {
 // Precision is the arithmetic of a model's layers.
 type Precision string
 
-// The precisions. Only OpenVINO has BF16, and only it and TensorRT have F16.
+// The precisions. OpenVINO and the native engine have BF16, and OpenVINO and TensorRT have F16.
 const (
 	F32  Precision = "f32"
 	F16  Precision = "f16"
@@ -130,6 +135,9 @@ func (m *Model) load(variant Variant, l *loaded) error {
 }
 
 func (m *Model) open(variant Variant, data []byte, inputs, outputs []onnx.Value) (session, error) {
+	if variant.Engine == Native {
+		return m.openNative(variant, data)
+	}
 	if variant.Engine == OpenVINO {
 		if len(m.External) > 0 {
 			return nil, errors.New("a model with external weights runs on ONNX Runtime only")

@@ -1,13 +1,10 @@
 // Package onnx reads the header and the graph of an ONNX file, and rewrites its ends.
-// It never looks at weights.
 package onnx
 
 import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-
-	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/frameloom/frameloom/media"
 )
@@ -22,6 +19,7 @@ type Model struct {
 
 	data      []byte
 	producers map[string]*Node
+	constants map[string][]byte
 	integers  map[string][]int64 // the small int64 constants
 }
 
@@ -43,7 +41,7 @@ func (v Value) String() string {
 type Node struct {
 	Op              string
 	Inputs, Outputs []string
-	axis            int64
+	attributes      map[string][]byte
 }
 
 var elements = []media.Element{
@@ -63,7 +61,7 @@ func ElementOf(code uint64) media.Element {
 
 // Parse reads a model, which keeps data.
 func Parse(data []byte) (*Model, error) {
-	m := &Model{Metadata: map[string]string{}, data: data, producers: map[string]*Node{}, integers: map[string][]int64{}}
+	m := &Model{Metadata: map[string]string{}, data: data, producers: map[string]*Node{}, constants: map[string][]byte{}, integers: map[string][]int64{}}
 	var r reader
 	for f := range r.fields(data) {
 		switch f.number {
@@ -100,8 +98,7 @@ func (m *Model) readGraph(r *reader, graph []byte) {
 }
 
 func (m *Model) readNode(r *reader, message []byte) {
-	node := &Node{}
-	var constant []byte
+	node := &Node{attributes: map[string][]byte{}}
 	for f := range r.fields(message) {
 		switch f.number {
 		case nodeInput:
@@ -112,22 +109,18 @@ func (m *Model) readNode(r *reader, message []byte) {
 		case nodeOp:
 			node.Op = string(f.bytes)
 		case nodeAttribute:
-			switch string(r.find(f.bytes, attributeName).bytes) {
-			case "axis":
-				node.axis = int64(r.find(f.bytes, attributeInt).varint)
-			case "value":
-				constant = r.find(f.bytes, attributeTensor).bytes
-			}
+			node.attributes[string(r.find(f.bytes, attributeName).bytes)] = f.bytes
 		}
 	}
 	if node.Op == "Constant" && len(node.Outputs) == 1 {
-		m.readTensor(r, node.Outputs[0], constant)
+		m.readTensor(r, node.Outputs[0], r.find(node.attributes["value"], attributeTensor).bytes)
 	}
 	m.Nodes = append(m.Nodes, node)
 }
 
 func (m *Model) readTensor(r *reader, name string, message []byte) {
 	const small = 64
+	m.constants[name] = message
 	integers := ElementOf(r.find(message, tensorElement).varint) == media.Int64
 	for f := range r.fields(message) {
 		switch {
@@ -141,12 +134,8 @@ func (m *Model) readTensor(r *reader, name string, message []byte) {
 				m.integers[name] = append(m.integers[name], int64(binary.LittleEndian.Uint64(rest)))
 			}
 		case f.number == tensorInt64s:
-			for rest := f.bytes; len(rest) > 0; {
-				value, size := protowire.ConsumeVarint(rest)
-				if size < 0 {
-					break
-				}
-				m.integers[name], rest = append(m.integers[name], int64(value)), rest[size:]
+			for _, value := range r.ints(f.whole, tensorInt64s) {
+				m.integers[name] = append(m.integers[name], int64(value))
 			}
 		}
 	}
@@ -167,6 +156,9 @@ func readValue(r *reader, message []byte) Value {
 	}
 	return value
 }
+
+// Giver returns the node that gives a value, or nil.
+func (m *Model) Giver(name string) *Node { return m.producers[name] }
 
 // Producer returns the node that gives a value, seeing through casts, or nil.
 func (m *Model) Producer(name string) *Node {

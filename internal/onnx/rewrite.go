@@ -76,7 +76,7 @@ func (m *Model) Folds() bool { return m.folding() != nil }
 // folding returns the Concat that ends those steps, and then the Slices.
 func (m *Model) folding() []*Node {
 	first := slices.IndexFunc(m.Nodes, func(n *Node) bool { return n.Op == "Concat" })
-	if first < 0 || m.Nodes[first].axis != 1 || len(m.Nodes[first].Inputs) != 4 || len(m.Nodes[first].Outputs) != 1 {
+	if first < 0 || m.Nodes[first].Int("axis", 0) != 1 || len(m.Nodes[first].Inputs) != 4 || len(m.Nodes[first].Outputs) != 1 {
 		return nil
 	}
 	steps := []*Node{m.Nodes[first]}

@@ -15,9 +15,9 @@ const (
 
 	nodeInput, nodeOutput, nodeOp, nodeAttribute = 1, 2, 4, 5
 
-	attributeName, attributeInt, attributeTensor, attributeType = 1, 3, 5, 20
+	attributeName, attributeInt, attributeText, attributeTensor, attributeInts, attributeType = 1, 3, 4, 5, 8, 20
 
-	tensorElement, tensorInt64s, tensorName, tensorRaw, tensorExternal = 2, 7, 8, 9, 13
+	tensorDims, tensorElement, tensorFloats, tensorInt64s, tensorName, tensorRaw, tensorExternal = 1, 2, 4, 7, 8, 9, 13
 
 	valueName, valueType               = 1, 2
 	typeTensor, typeElement, typeShape = 1, 1, 2
