@@ -120,6 +120,10 @@ func timeModel(path, clip string) (float64, error) {
 	if inference.HasBF16() {
 		variants[1].Precision = inference.BF16
 	}
+	for _, precision := range inference.NativePrecisions() {
+		variants = append(variants, inference.Variant{Engine: inference.Native, Precision: precision})
+	}
+	model.WantScores(0.1) // as detect does
 	least := math.Inf(1)
 	for _, variant := range variants {
 		variant.Input, variant.Folded = [3]int(recipe.Shape()[1:]), true

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	goimage "image"
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -22,53 +23,74 @@ const firstTrial = 3
 type contest struct {
 	mu     sync.Mutex
 	trials []*trial
+	// next returns the trial after that many, if there is one. It is nil once there is not.
+	next   func(int) *trial
 	seen   int  // frames with objects
 	racing bool // a trial's speed is being measured
 }
 
 func (c *contest) current() *trial {
-	for _, t := range c.trials {
-		if standing := t.standing(); standing == Undecided || standing == Passed {
-			return t
+	for i := 0; i < len(c.trials) || c.grow(); i++ {
+		if standing := c.trials[i].standing(); standing == Undecided || standing == Passed {
+			return c.trials[i]
 		}
 	}
 	return nil
 }
 
-// routes lists the shortcuts for a fitted size.
-func (d *detector) routes(fitted goimage.Point) []route {
-	var engines []inference.Variant
-	if _, err := d.openVINO(); err == nil {
-		// OpenVINO's 32 bits are worth a trial only where it has nothing faster.
-		bf16 := inference.HasBF16()
-		if bf16 {
-			engines = append(engines, inference.Variant{Engine: inference.OpenVINO, Precision: inference.BF16})
-		}
-		if !bf16 || d.Engine == string(inference.OpenVINO) {
-			engines = append(engines, inference.Variant{Engine: inference.OpenVINO, Precision: inference.F32})
-		}
-	} else {
-		d.log.Debug("OpenVINO is not used", "why", err)
+func (c *contest) grow() bool {
+	if c.next == nil {
+		return false
 	}
-	if d.Engine != string(inference.OpenVINO) {
-		engines = append(engines, inference.Exact)
+	t := c.next(len(c.trials))
+	if t == nil {
+		c.next = nil
+		return false
 	}
-	var routes []route
-	for _, size := range slices.Compact([]goimage.Point{fitted, {}}) {
-		for _, variant := range engines {
-			if r := d.route(variant, size); r != exactRoute {
-				routes = append(routes, r)
+	c.trials = append(c.trials, t)
+	return true
+}
+
+// routes lists the shortcuts for a fitted size. It loads OpenVINO only if the caller gets that far.
+func (d *detector) routes(fitted goimage.Point) iter.Seq[route] {
+	return func(yield func(route) bool) {
+		for _, size := range slices.Compact([]goimage.Point{fitted, {}}) {
+			for _, engine := range []inference.Engine{inference.Native, inference.OpenVINO, inference.ONNXRuntime} {
+				for _, precision := range d.precisions(engine) {
+					if r := d.route(inference.Variant{Engine: engine, Precision: precision}, size); r != exactRoute && !yield(r) {
+						return
+					}
+				}
 			}
 		}
 	}
-	return routes
 }
 
-func (d *detector) openVINO() (string, error) {
-	if d.Engine == string(inference.ONNXRuntime) {
-		return "", fmt.Errorf("the engine is %s", d.Engine)
+// precisions lists those in which an engine is worth a trial.
+func (d *detector) precisions(engine inference.Engine) []inference.Precision {
+	asked := d.Engine == string(engine)
+	switch {
+	case !asked && d.Engine != "auto" && d.Engine != string(inference.TensorRT):
+		return nil
+	case engine == inference.ONNXRuntime:
+		return []inference.Precision{inference.F32}
+	case engine == inference.Native:
+		if !asked && (d.profile.family != yolox || !d.model.Folds() || inference.HasMatrixUnit()) {
+			return nil
+		}
+		return inference.NativePrecisions()
 	}
-	return inference.OpenVINO.Version()
+	if _, err := engine.Version(); err != nil {
+		d.log.Debug("OpenVINO is not used", "why", err)
+		return nil
+	}
+	switch { // OpenVINO's 32 bits are worth a trial only where it has nothing faster
+	case !inference.HasBF16():
+		return []inference.Precision{inference.F32}
+	case asked:
+		return []inference.Precision{inference.BF16, inference.F32}
+	}
+	return []inference.Precision{inference.BF16}
 }
 
 // route gives an engine the input of a fitted size, or of the model's own for zero.
@@ -76,10 +98,10 @@ func (d *detector) route(variant inference.Variant, fitted goimage.Point) route 
 	p := d.profile
 	recipe := tensor.Recipe{Size: fitted, Layout: p.layout}
 	if fitted == (goimage.Point{}) {
-		if variant.Engine != inference.OpenVINO || p.shortSide > 0 {
+		if variant.Engine == inference.ONNXRuntime || p.shortSide > 0 {
 			return route{variant: variant}
 		}
-		recipe.Size = p.size // OpenVINO is faster when it knows the sides
+		recipe.Size = p.size // these engines are faster when they know the sides, or must
 	}
 	if p.layout == tensor.NCHW && (recipe.Size.X|recipe.Size.Y)%2 == 0 && d.model.Folds() {
 		recipe.Layout, variant.Folded = tensor.Folded, true
@@ -94,10 +116,14 @@ func (d *detector) contestFor(frame *media.Frame) *contest {
 	defer d.mu.Unlock()
 	c := d.contests[fitted]
 	if c == nil {
-		c = &contest{}
-		for _, r := range d.routes(fitted) {
-			c.trials = append(c.trials, d.recall(r, fitted))
-		}
+		c = &contest{next: func(skip int) *trial {
+			for r := range d.routes(fitted) {
+				if skip--; skip < 0 {
+					return d.recall(r, fitted)
+				}
+			}
+			return nil
+		}}
 		d.contests[fitted] = c
 	}
 	return c
@@ -219,7 +245,7 @@ func (d *detector) enter(c *contest, frame uint32, live bool) (t *trial, race bo
 
 func (d *detector) rival(r route) route { return d.route(inference.Exact, r.fitted) }
 
-// race reports whether a route on OpenVINO is faster than ONNX Runtime with the same input.
+// race reports whether a route on another engine is faster than ONNX Runtime with the same input.
 // Which is, differs between CPUs and models.
 func (d *detector) race(frame *media.Frame, r route) bool {
 	routes := []route{r, d.rival(r)}

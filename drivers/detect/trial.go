@@ -70,7 +70,7 @@ func (t *trial) path() (string, error) {
 
 // recall returns the trial of a route as far as the cache has it. What cannot be read is earned again.
 func (d *detector) recall(r route, fitted image.Point) *trial {
-	mustRace := r.variant.Engine == inference.OpenVINO && d.Engine != string(inference.OpenVINO)
+	mustRace := r.variant.Engine != inference.ONNXRuntime && d.Engine != string(r.variant.Engine)
 	t := &trial{route: r, mustRace: mustRace, Verdict: Undecided, Key: trialKey{
 		Format: 1, Shortcut: d.model.Identity(r.variant), Exact: d.model.Identity(inference.Exact),
 		Profile: d.profile.String(), Pictures: fitted.String(),

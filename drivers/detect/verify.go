@@ -75,7 +75,9 @@ type Comparison struct {
 // Open implements [flowunit.Opener].
 func (v *Verifier) Open(node *flowunit.Node) (err error) {
 	v.rows = map[goimage.Point][]*Comparison{}
-	v.detector, err = shareDetector(node, v.ModelOptions)
+	if v.detector, err = shareDetector(node, v.ModelOptions); err == nil {
+		v.detector.model.WantScores(foundScore)
+	}
 	return err
 }
 
@@ -87,7 +89,7 @@ func (v *Verifier) rowsFor(frame *media.Frame) []*Comparison {
 	defer v.mu.Unlock()
 	if v.rows[fitted] == nil {
 		rows := []*Comparison{{Path: fmt.Sprintf("exact, on pictures like %dx%d", width, height), trial: &trial{route: exactRoute}}}
-		for _, r := range d.routes(fitted) {
+		for r := range d.routes(fitted) {
 			_ = d.model.Load(r.variant) // now, so that it is not timed; the first frame meets any error again
 			rows = append(rows, &Comparison{Path: r.String(), trial: d.recall(r, fitted)})
 		}
