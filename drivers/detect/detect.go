@@ -36,13 +36,13 @@ func init() {
 // ModelOptions say which model runs, and how.
 type ModelOptions struct {
 	Model  inference.Ref `option:"model" settings:"-" help:"An ONNX file, a built-in name or hf:OWNER/REPO[/FILE]. The default is FRAMELOOM_MODEL, else yolox-nano."`
-	Engine string        `option:"engine" default:"auto" oneof:"auto,onnxruntime,openvino,tensorrt" help:"The runtime that shortcuts may use on the CPU, or that runs the model on a device. tensorrt needs a cuda device."`
+	Engine string        `option:"engine" default:"auto" oneof:"auto,native,onnxruntime,openvino,tensorrt" help:"The runtime that shortcuts may use on the CPU, or that runs the model on a device. tensorrt needs a cuda device."`
 	Exact  bool          `option:"exact" help:"Take no shortcuts: the model's own shape, 32-bit, ONNX Runtime."`
 }
 
 // Validate implements [flowunit.Validator].
 func (o *ModelOptions) Validate() error {
-	if o.Exact && (o.Engine == string(inference.OpenVINO) || o.Engine == string(inference.TensorRT)) {
+	if o.Exact && o.Engine != "auto" && o.Engine != string(inference.ONNXRuntime) {
 		return fmt.Errorf("exact runs on ONNX Runtime, so it cannot go with engine %s", o.Engine)
 	}
 	return nil
@@ -77,6 +77,7 @@ func (u *boxes) Open(node *flowunit.Node) (err error) {
 	if u.team, err = inference.ShareTeam(node, u.detector.model); err != nil {
 		return err
 	}
+	u.detector.model.WantScores(min(float32(u.Conf), weakScore))
 	profile := u.detector.profile
 	if u.names = profile.names; u.Labels != "" {
 		node.Files.Reads(string(u.Labels))
@@ -99,7 +100,8 @@ func (u *boxes) choice(st *stream.Stream) (conf float64, wanted map[int]bool, er
 }
 
 func (u *boxes) CheckStream(st *stream.Stream) error {
-	_, _, err := u.choice(st)
+	conf, _, err := u.choice(st)
+	u.detector.model.WantScores(float32(conf))
 	return err
 }
 

@@ -44,8 +44,8 @@ func shareDetector(node *flowunit.Node, options ModelOptions) (*detector, error)
 }
 
 func newDetector(model *inference.Model, options ModelOptions, host device.Device, log *slog.Logger) (*detector, error) {
-	if options.Engine == string(inference.OpenVINO) {
-		if _, err := inference.OpenVINO.Version(); err != nil {
+	if engine := inference.Engine(options.Engine); engine == inference.OpenVINO || engine == inference.Native {
+		if _, err := engine.Version(); err != nil {
 			return nil, err
 		}
 	}

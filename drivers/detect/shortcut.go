@@ -51,11 +51,14 @@ func (c *contest) grow() bool {
 	return true
 }
 
+// engines are those of the CPU, the most promising first.
+var engines = []inference.Engine{inference.Native, inference.OpenVINO, inference.ONNXRuntime}
+
 // routes lists the shortcuts for a fitted size. It loads OpenVINO only if the caller gets that far.
 func (d *detector) routes(fitted goimage.Point) iter.Seq[route] {
 	return func(yield func(route) bool) {
 		for _, size := range slices.Compact([]goimage.Point{fitted, {}}) {
-			for _, engine := range []inference.Engine{inference.Native, inference.OpenVINO, inference.ONNXRuntime} {
+			for _, engine := range engines {
 				for _, precision := range d.precisions(engine) {
 					if r := d.route(inference.Variant{Engine: engine, Precision: precision}, size); r != exactRoute && !yield(r) {
 						return
@@ -70,7 +73,7 @@ func (d *detector) routes(fitted goimage.Point) iter.Seq[route] {
 func (d *detector) precisions(engine inference.Engine) []inference.Precision {
 	asked := d.Engine == string(engine)
 	switch {
-	case !asked && d.Engine != "auto" && d.Engine != string(inference.TensorRT):
+	case !asked && slices.Contains(engines, inference.Engine(d.Engine)):
 		return nil
 	case engine == inference.ONNXRuntime:
 		return []inference.Precision{inference.F32}
