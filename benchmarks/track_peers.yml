@@ -8,6 +8,7 @@ dependencies:
   - pip
   - pip:
       - numpy==2.4.6
+      - onnxruntime==1.32.0
       - scipy==1.18.1
       - supervision==0.34.4
       - trackers==2.6.1

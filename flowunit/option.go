@@ -18,7 +18,8 @@ import (
 // `default`, `required:"true"`, `min`, `max`, `oneof:"a,b"` and `per_stream:"true"`
 // (see [PerStream]). The field is a
 // string, bool, int, float64 or [time.Duration], a type defined on one of
-// those, or a slice of them. `settings:"-"` keeps it out of [Plan.Settings], for a
+// those, or a slice of them. One text gives a slice its elements between commas or, with `lines:"true"`, line ends.
+// `settings:"-"` keeps it out of [Plan.Settings], for a
 // unit that tells [Node.DependsOn] what the option means, however it is spelt.
 type Option struct {
 	Name, Help, Default string
@@ -29,6 +30,7 @@ type Option struct {
 
 	field    []int
 	spelling bool
+	between  string // the elements in one text
 }
 
 // Text is a value as it was typed.
@@ -61,6 +63,9 @@ func newOption(field reflect.StructField) (Option, error) {
 		Name: tag.Get("option"), Help: tag.Get("help"), Default: tag.Get("default"), Required: tag.Get("required") == "true",
 		PerStream: tag.Get("per_stream") == "true",
 		Min:       math.Inf(-1), Max: math.Inf(1), Type: field.Type, field: field.Index, spelling: tag.Get("settings") == "-",
+	}
+	if o.between = ","; tag.Get("lines") == "true" {
+		o.between = "\n"
 	}
 	if oneOf := tag.Get("oneof"); oneOf != "" {
 		o.OneOf = strings.Split(oneOf, ",")
@@ -109,7 +114,7 @@ func (o *Option) set(unit reflect.Value, texts []Text, list bool) error {
 	return o.assign(unit.Elem().FieldByIndex(o.field), texts, list)
 }
 
-// text gives a unit's value of the option, with commas if it is a list.
+// text gives a unit's value of the option as one text.
 func (o *Option) text(unit reflect.Value) string {
 	field := unit.Elem().FieldByIndex(o.field)
 	if field.Kind() != reflect.Slice {
@@ -119,7 +124,7 @@ func (o *Option) text(unit reflect.Value) string {
 	for i := range parts {
 		parts[i] = fmt.Sprint(field.Index(i))
 	}
-	return strings.Join(parts, ",")
+	return strings.Join(parts, o.between)
 }
 
 // Locates reports whether the option may name a file.
@@ -135,11 +140,11 @@ func (o *Option) assign(field reflect.Value, texts []Text, list bool) error {
 		}
 		return o.parse(field, texts[0])
 	}
-	// One text stands for a list with commas, unless a comma may be part of a file's name.
+	// One text stands for a list, unless a comma may be part of a file's name.
 	if !list && len(texts) == 1 && !o.Locates() {
 		whole := texts[0].Value
 		texts = nil
-		for part := range strings.SplitSeq(whole, ",") {
+		for part := range strings.SplitSeq(whole, o.between) {
 			if part = strings.TrimSpace(part); part != "" {
 				texts = append(texts, Text{Value: part})
 			}

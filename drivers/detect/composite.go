@@ -60,6 +60,8 @@ func (c *composite) Compose() *graphs.Graph {
 	engine := c.Engine
 	if c.Exact {
 		engine = string(inference.ONNXRuntime)
+	} else if engine == string(inference.Native) { // which only shortcuts use
+		engine = "auto"
 	}
 	g.Add("infer", "infer").With("model", c.Model).With("engine", engine)
 	withModel(g.Add("boxes", "detect_boxes")).With("labels", c.Labels).With("conf", c.Conf).With("classes", c.Classes)

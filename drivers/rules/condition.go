@@ -1,10 +1,7 @@
 package rules
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/frameloom/frameloom/drivers/control/expression"
@@ -29,9 +26,6 @@ type condition struct {
 
 func readCondition(w written, zones, lines []string) (c condition, err error) {
 	c.name = w.name
-	if slices.ContainsFunc(quoted.FindAllString(w.body, -1), func(q string) bool { return strings.Contains(q, ",") }) {
-		return c, errors.New(`write a comma in quotes as \x2c`) // the engine has trimmed the spaces beside it
-	}
 	if c.test, err = expression.NewCondition(w.body, zones, lines); err != nil {
 		return c, err
 	}

@@ -21,9 +21,9 @@ type unit struct {
 	Objects flowunit.In[*media.Objects]
 	Events  flowunit.Out[*media.Events]
 
-	Lines      []piece       `option:"lines" per_stream:"true" help:"Each is NAME = X,Y X,Y ... [classes=a,b], with X and Y from 0 to 1. Going from the first point to the second, in is towards the right-hand side."`
-	Zones      []piece       `option:"zones" per_stream:"true" help:"Each is NAME = X,Y X,Y X,Y ... [classes=a,b] [dwell=60s]. An object that stays for dwell gives one more event."`
-	Conditions []piece       `option:"conditions" per_stream:"true" help:"Each is NAME = EXPRESSION [hold=0s] [cooldown=1s], such as queue = inside(\"till\") > 3 hold=30s."`
+	Lines      []string      `option:"lines" per_stream:"true" lines:"true" help:"Each is NAME = X,Y X,Y ... [classes=a,b], with X and Y from 0 to 1. Going from the first point to the second, in is towards the right-hand side."`
+	Zones      []string      `option:"zones" per_stream:"true" lines:"true" help:"Each is NAME = X,Y X,Y X,Y ... [classes=a,b] [dwell=60s]. An object that stays for dwell gives one more event."`
+	Conditions []string      `option:"conditions" per_stream:"true" lines:"true" help:"Each is NAME = EXPRESSION [hold=0s] [cooldown=1s], such as queue = inside(\"till\") > 3 hold=30s."`
 	Lifetime   time.Duration `option:"lifetime" default:"2s" min:"0.001" help:"How long an unseen track stays in its zone, and may turn up across a line. Give it the value that track has."`
 
 	node   *flowunit.Node
@@ -37,11 +37,11 @@ type ruleSet struct {
 	conditions []condition
 }
 
-func readRules(lines, zones, conditions []piece) (set ruleSet, err error) {
-	if set.lines, err = parse(joinShapes(lines), "line", lineForm, []string{"classes"}, readLine); err != nil {
+func readRules(lines, zones, conditions []string) (set ruleSet, err error) {
+	if set.lines, err = parse(lines, "line", lineForm, []string{"classes"}, readLine); err != nil {
 		return set, err
 	}
-	if set.zones, err = parse(joinShapes(zones), "zone", zoneForm, []string{"classes", "dwell"}, readZone); err != nil {
+	if set.zones, err = parse(zones, "zone", zoneForm, []string{"classes", "dwell"}, readZone); err != nil {
 		return set, err
 	}
 	var lineNames, zoneNames []string
@@ -51,7 +51,7 @@ func readRules(lines, zones, conditions []piece) (set ruleSet, err error) {
 	for _, z := range set.zones {
 		zoneNames = append(zoneNames, z.name)
 	}
-	set.conditions, err = parse(joinConditions(conditions), "condition", conditionForm, []string{"hold", "cooldown"},
+	set.conditions, err = parse(conditions, "condition", conditionForm, []string{"hold", "cooldown"},
 		func(w written) (condition, error) { return readCondition(w, zoneNames, lineNames) })
 	return set, err
 }
@@ -68,7 +68,7 @@ func (u *unit) Open(node *flowunit.Node) (err error) {
 }
 
 func (u *unit) rulesOf(st *stream.Stream) (ruleSet, error) {
-	own := func(option *[]piece) []piece { return flowunit.PerStream(u.node, st, option) }
+	own := func(option *[]string) []string { return flowunit.PerStream(u.node, st, option) }
 	return readRules(own(&u.Lines), own(&u.Zones), own(&u.Conditions))
 }
 

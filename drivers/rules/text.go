@@ -26,9 +26,6 @@ const (
 	maxClasses = 100
 )
 
-// piece is an element of an option: a rule of a list, or a part of one text, which the engine has cut at its commas.
-type piece string
-
 var (
 	named  = regexp.MustCompile(`(?s)^([^=]*)=([^=].*|)$`)
 	isName = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM\x{200c}\x{200d}_ -]*$`)
@@ -38,43 +35,15 @@ var (
 	comment = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
 )
 
-// joinShapes makes one text of the lines or zones. Only an element of a list can still have the commas of its points.
-func joinShapes(pieces []piece) string {
-	var text strings.Builder
-	for _, p := range pieces {
-		text.WriteString("," + p.String())
-	}
-	return text.String()
-}
-
-// String closes a whole rule, so that a list means the same once the engine has joined it with commas for a camera.
-func (p piece) String() string {
-	if strings.Contains(string(p), ",") {
-		return string(p) + "\n;"
-	}
-	return string(p)
-}
-
-// joinConditions makes one text of the conditions. Within an expression, no comma is followed by NAME =.
-func joinConditions(pieces []piece) string {
-	var text strings.Builder
-	for _, p := range pieces {
-		if found := named.FindStringSubmatch(string(p)); found != nil && isName.MatchString(found[1]) {
-			text.WriteString("\n")
-		}
-		text.WriteString("," + string(p))
-	}
-	return text.String()
-}
-
 // written is a rule as NAME = BODY KEY=VALUE...
 type written struct {
 	name, body string
 	settings   map[string]string
 }
 
-// parse reads each rule of a text. kind and form word its errors.
-func parse[T any](text, kind, form string, keys []string, read func(written) (T, error)) (rules []T, _ error) {
+// parse reads each rule of an option. kind and form word its errors.
+func parse[T any](option []string, kind, form string, keys []string, read func(written) (T, error)) (rules []T, _ error) {
+	text := strings.Join(option, "\n")
 	if len(text) > maxText {
 		return nil, fmt.Errorf("the %ss may have %d bytes, but have %d", kind, maxText, len(text))
 	}
@@ -119,7 +88,7 @@ func split(text string) (rules []string) {
 		}
 		return r
 	}, norm.NFC.String(text))
-	text = comment.ReplaceAllString(strings.ReplaceAll("\n"+text, "\n,", "\n"), "")
+	text = comment.ReplaceAllString(text, "")
 	start := 0
 	for i, c := range []byte(unquoted(text) + ";") {
 		if c != ';' && c != '\n' {

@@ -14,7 +14,7 @@ import (
 )
 
 func TestRulesMayBeWrittenInManyWays(t *testing.T) {
-	const lines, conditions = "front door = 0.2,0.5 0.8,0.5 classes=person,car;门é = 0,0.55 1,0.55", `a = any(objects, .label in ["x; y=", "person"]) hold=100ms; b = pts >= 0`
+	const lines, conditions = "front door = 0.2,0.5 0.8,0.5 classes=person,car;门é = 0,0.55 1,0.55", `a = any(objects, .label in ["x; y=", "person"]) hold=100ms; b = len("a, b") == 4`
 	path := walk(500, 400, 500, 600)
 	for name, with := range map[string]options{
 		"texts": {"lines": lines, "conditions": conditions},
@@ -108,7 +108,6 @@ func TestCheckReportsWrongRules(t *testing.T) {
 		{"conditions", `a = dwell > 60`, `write dwell("NAME")`},
 		{"conditions", `count("person") >= 2`, "must begin with NAME ="},
 		{"conditions", `a = frame = 2`, "written =="},
-		{"conditions", `a = count("tabby, tabby cat") > 0`, `\x2c`},
 		{"conditions", `a = true hold=-1s`, "a duration"},
 	} {
 		with := options{"zones": yard["zones"]}
