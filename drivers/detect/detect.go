@@ -13,6 +13,7 @@ import (
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/modelfiles"
 	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -81,7 +82,7 @@ func (u *boxes) Open(node *flowunit.Node) (err error) {
 	profile := u.detector.profile
 	if u.names = profile.names; u.Labels != "" {
 		node.Files.Reads(string(u.Labels))
-		if u.names, err = readLabels(string(u.Labels), profile.classes); err != nil {
+		if u.names, err = modelfiles.ReadLabels(string(u.Labels), profile.classes); err != nil {
 			return err
 		}
 	}

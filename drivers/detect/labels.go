@@ -5,11 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/frameloom/frameloom/internal/modelfiles"
 	"github.com/frameloom/frameloom/internal/suggest"
 )
-
-var parseNames, readLabels = modelfiles.ParseNames, modelfiles.ReadLabels
 
 // names are a model's classes, by number.
 type names []string

@@ -10,6 +10,7 @@ import (
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/drivers/image/tensor"
 	"github.com/frameloom/frameloom/drivers/inference"
+	"github.com/frameloom/frameloom/internal/modelfiles"
 	"github.com/frameloom/frameloom/internal/onnx"
 	"github.com/frameloom/frameloom/internal/yamltext"
 	"github.com/frameloom/frameloom/media"
@@ -130,7 +131,7 @@ func (r *recogniser) readOutputs(host device.Device) (err error) {
 		r.names = r.transformer.names
 		free = func(v onnx.Value) bool { return len(v.Shape) == 0 || v.Shape[len(v.Shape)-1] < 0 }
 	} else if text := r.Metadata["names"]; text != "" {
-		if r.names, err = parseNames([]byte(text)); err != nil && r.sidecar.Labels == nil {
+		if r.names, err = modelfiles.ParseNames([]byte(text)); err != nil && r.sidecar.Labels == nil {
 			return fmt.Errorf("cannot read the class names in its metadata: %w", err)
 		}
 	}

@@ -119,8 +119,9 @@ func captions(object media.Object) (name, attributes string) {
 		name = fmt.Sprintf("#%d %s", object.Track, name)
 	}
 	for _, attribute := range object.Attributes {
-		if attribute.Label != "" && writable(attribute.Label) {
-			attributes += ", " + attribute.Label
+		// ImageNet's labels are lists of synonyms, which would run across the picture.
+		if label, _, _ := strings.Cut(attribute.Label, ", "); label != "" && writable(label) {
+			attributes += ", " + label
 		}
 	}
 	return name, attributes
