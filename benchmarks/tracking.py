@@ -60,6 +60,10 @@ def read_mot(lines: Iterable[str | bytes], last_column: int, frames: int = 0) ->
     return [rows[rows[:, 0] == n + 1][:, [2, 3, 4, 5, last_column]] for n in range(frames or int(rows[:, 0].max()))]
 
 
+def read_json(lines: Iterable[bytes], last_column: str) -> list[Boxes]:
+    return [np.reshape([[*o["box"], o[last_column]] for o in json.loads(line)["objects"]], (-1, 5)) for line in lines]
+
+
 def labelled(name: str, fps: float, size: tuple[int, int]) -> Clip:
     found, truth = ((DATA / "mot" / name / file).read_text().splitlines() for file in ("det.txt", "gt.txt"))
     return Clip(fps, size, read_mot(found, 6), read_mot(truth, 1))
@@ -67,7 +71,12 @@ def labelled(name: str, fps: float, size: tuple[int, int]) -> Clip:
 
 def detections(model: Path) -> list[Boxes]:
     lines = run([*DETECT, "--model", model, "--classes=person", "--conf=0.1", PEDESTRIANS]).lines
-    return [np.reshape([[*o["box"], o["score"]] for o in json.loads(line)["objects"]], (-1, 5)) for line in lines]
+    return read_json(lines, "score")
+
+
+def example(graph: str, **settings: object) -> list[bytes]:
+    flags = [f"--set={name}={value}" for name, value in (settings | {"source": PEDESTRIANS, "model": MODEL}).items()]
+    return run([ROOT / "bin/frameloom", "run", "--quiet", ROOT / "examples" / graph, *flags]).lines
 
 
 def replay(clip: Clip, *flags: str) -> bytes:
@@ -136,15 +145,15 @@ def accuracy() -> bool:
 
     table("detect and track, pedestrians", "HOTA, IDF1")
     for every in (1, 2, 3, 5):
-        settings = {"source": PEDESTRIANS, "model": MODEL, "classes": "person", "every": every}
-        flags = [f"--set={name}={value}" for name, value in settings.items()]
-        lines = run([ROOT / "bin/frameloom", "run", "--quiet", ROOT / "examples/track.yaml", *flags]).lines
+        lines = example("track.yaml", classes="person", every=every)
         columns = ("frame", "left", "top", "width", "height", "track")
         rows = np.array([[float(cells[c]) for c in columns] for cells in csv.DictReader(map(bytes.decode, lines))])
         ours = score(pets.truth, [rows[rows[:, 0] == n, 1:] for n in range(len(pets.truth))])
         enough = every > 1 or ours.hota >= WHOLE_PIPELINE_HOTA
         met &= enough
         row(f"every: {every}", judged(str(ours), enough))
+    lines = example("reid.yaml", embedder=DATA / "models/osnet_x0_25_msmt17.onnx")
+    row("with OSNet's embeddings", str(score(pets.truth, read_json(lines, "track"))))
     return met
 
 

@@ -36,7 +36,7 @@ type source struct {
 	next   int
 }
 
-func (s *source) List() ([]*stream.Stream, error) { return []*stream.Stream{{Name: "replay"}}, nil }
+func (*source) List() (_ []*stream.Stream, _ error) { return []*stream.Stream{{Name: "replay"}}, nil }
 
 func (s *source) Start(*stream.Stream) (flowunit.Processor, error) { return s, nil }
 

@@ -39,7 +39,10 @@ var (
 	rowStart = regexp.MustCompile(`^[^,]*,\d+,-?[\d.]+,(?:[^,]*,([^,]*[^,\d]))?`)
 )
 
-func (u *csv) Open(node *flowunit.Node) error { return u.open(node, ".csv", isCutRow) }
+func (u *csv) Open(node *flowunit.Node) error {
+	u.open(node, ".csv", isCutRow)
+	return nil
+}
 
 // Plan refuses to add to someone else's table.
 func (u *csv) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
@@ -74,7 +77,7 @@ func (u *csv) Start(st *stream.Stream) (flowunit.Processor, error) {
 			return eventRows(b, events.List), eventsHeader
 		}
 		return objectRows(b, item, u.Results.Get(item).(*media.Objects).List), objectsHeader
-	})
+	}), nil
 }
 
 func objectRows(r row, item flowunit.Item, list []media.Object) row {

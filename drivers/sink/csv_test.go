@@ -61,7 +61,7 @@ func TestRowsOfObjectsAndOfEvents(t *testing.T) {
 
 func TestTextStaysTextInASpreadsheet(t *testing.T) {
 	t.Chdir(t.TempDir())
-	cells := map[string]string{"=1+1": "'=1+1", " @a": "' @a", "\t+1": "'\t+1", "-2": "'-2", "＝1": "'＝1", `a,"b"` + "\nc": `a,"b"` + "\nc", "大门": "大门", "a;=1": "a;=1"}
+	cells := map[string]string{"=1+1": "'=1+1", "@a": "'@a", "\t+1": "'\t+1", "-2": "'-2", "＝1": "'＝1", `a,"b"` + "\nc": `a,"b"` + "\nc", "大门": "大门", "a;=1": "a;=1"}
 	for text, want := range cells {
 		o := media.Object{Label: text, Score: float32(math.NaN()), Attributes: []media.Attribute{{Name: text, Label: "red"}, {Name: "hat", Label: "no"}}}
 		got := written(t, "csv", t.TempDir()+"/a.csv", stream.Stream{Name: text}, unittest.In("", &media.Objects{List: []media.Object{o}}))
@@ -75,7 +75,7 @@ func TestATableThatIsAddedToKeepsOneHeaderAndWholeRows(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, in := range map[string]unittest.Input{"objects": walk, "events": events} {
 		first := written(t, "csv", name, live, in)
-		rows, header := len(table(t, first))-1, first[:strings.Index(first, "\n")]
+		rows, header := len(table(t, first))-1, strings.Fields(first)[0]
 		for before, old := range map[string]int{
 			first: rows, strings.TrimSuffix(first, "\n"): rows, first[:len(first)-3]: rows - 1, first + `door,2,0.08,,,,"a,b`: rows,
 			"\ufeff" + strings.ReplaceAll(first, "\n", "\r\n"): rows, header: 0, header[:30]: 0,

@@ -23,9 +23,10 @@ type jsonl struct {
 }
 
 func (u *jsonl) Open(node *flowunit.Node) error {
-	return u.open(node, ".jsonl", func(line []byte) bool {
+	u.open(node, ".jsonl", func(line []byte) bool {
 		return bytes.HasPrefix(line, []byte(jsonline.Start)[:min(len(jsonline.Start), len(line))]) && !json.Valid(line)
 	})
+	return nil
 }
 
 func (u *jsonl) Start(st *stream.Stream) (flowunit.Processor, error) {
@@ -40,5 +41,5 @@ func (u *jsonl) Start(st *stream.Stream) (flowunit.Processor, error) {
 			}
 		}
 		return b, ""
-	})
+	}), nil
 }

@@ -32,10 +32,9 @@ type encoder func(b []byte, item flowunit.Item) (lines []byte, header string)
 
 func (u *lineSink) Validate() error { return validPath(u.Path) }
 
-func (u *lineSink) open(node *flowunit.Node, ending string, isCut func(line []byte) bool) error {
+func (u *lineSink) open(node *flowunit.Node, ending string, isCut func(line []byte) bool) {
 	u.target = newTarget(node, u.Path, ending, u.Overwrite)
 	u.target.isCut = isCut
-	return nil
 }
 
 func (u *lineSink) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
@@ -43,11 +42,11 @@ func (u *lineSink) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
 	return u.target.plan(plan)
 }
 
-func (u *lineSink) start(st *stream.Stream, encode encoder) (flowunit.Processor, error) {
+func (u *lineSink) start(st *stream.Stream, encode encoder) flowunit.Processor {
 	if u.target.start(st) {
-		return discard{}, nil
+		return discard{}
 	}
-	return &lines{unit: u, stream: st, encode: encode}, nil
+	return &lines{unit: u, stream: st, encode: encode}
 }
 
 func (u *lineSink) Close() (err error) {

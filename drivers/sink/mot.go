@@ -24,7 +24,8 @@ type mot struct {
 
 func (u *mot) Open(node *flowunit.Node) error {
 	u.apart = true
-	return u.open(node, ".txt", func(line []byte) bool { return !bytes.HasSuffix(line, []byte(motEnd)) })
+	u.open(node, ".txt", func(line []byte) bool { return !bytes.HasSuffix(line, []byte(motEnd)) })
+	return nil
 }
 
 func (u *mot) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
@@ -39,5 +40,5 @@ func (u *mot) Start(st *stream.Stream) (flowunit.Processor, error) {
 			r = append(r, motEnd+"\n"...)
 		}
 		return r, ""
-	})
+	}), nil
 }

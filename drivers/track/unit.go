@@ -1,8 +1,10 @@
 // Package track has the unit that follows objects from frame to frame.
 //
 // It takes its two rounds of matching, strong boxes before weak ones, from ByteTrack (Zhang et al., 2022),
-// and its remembered appearance and trust in high scores from BoT-SORT and StrongSORT. Unlike those, it counts
-// in seconds, not frames, and matches by likelihood, so a box need not overlap its last place.
+// and its running mean of embeddings from BoT-SORT (Aharon et al., 2022). Unlike those, it counts in seconds,
+// not frames, and matches by likelihood, so a box need not overlap its last place.
+//
+// Its constants were fitted together; docs/tracking.md says on what, and benchmarks/tracking.py scores a change.
 package track
 
 import (
