@@ -55,7 +55,7 @@ class Scores(NamedTuple):
         return f"{self.hota:.1f}, {self.idf1:.1f}"
 
 
-def read_mot(lines: Iterable[str | bytes], last_column: int, frames: int = 0) -> list[Boxes]:
+def read_mot(lines: Iterable[str] | Iterable[bytes], last_column: int, frames: int = 0) -> list[Boxes]:
     rows = np.loadtxt(lines, delimiter=",")
     return [rows[rows[:, 0] == n + 1][:, [2, 3, 4, 5, last_column]] for n in range(frames or int(rows[:, 0].max()))]
 

@@ -36,7 +36,8 @@ type source struct {
 	next   int
 }
 
-func (*source) List() (_ []*stream.Stream, _ error) { return []*stream.Stream{{Name: "replay"}}, nil }
+//nolint:unparam // the engine asks for this signature
+func (*source) List() ([]*stream.Stream, error) { return []*stream.Stream{{Name: "replay"}}, nil }
 
 func (s *source) Start(*stream.Stream) (flowunit.Processor, error) { return s, nil }
 
