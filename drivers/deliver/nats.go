@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -35,6 +36,8 @@ type natsUnit struct {
 	socket  net.Conn
 	conn    *nats.Conn
 	js      jetstream.JetStream
+	// denied is the latest connection on which the server has not allowed something.
+	denied atomic.Pointer[nats.Conn]
 }
 
 func (u *natsUnit) Validate() (err error) {
@@ -77,11 +80,17 @@ func (u *natsUnit) connect(ctx context.Context) (err error) {
 	if u.socket, err = u.dial(ctx); err != nil {
 		return err
 	}
-	defer cutWith(ctx, u.socket)()
+	socket := u.socket
+	defer cutWith(ctx, socket)()
 	u.conn, err = nats.Connect("nats://"+u.address, append([]nats.Option{
-		nats.SetCustomDialer(dialled{u.socket}), nats.SkipHostLookup(), nats.IgnoreDiscoveredServers(), nats.NoReconnect(),
+		nats.SetCustomDialer(dialled{socket}), nats.SkipHostLookup(), nats.IgnoreDiscoveredServers(), nats.NoReconnect(),
 		nats.Name("frameloom"), nats.Timeout(u.Timeout),
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default one prints the subject
+		nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) { // no answer will come, so the wait is ended
+				u.denied.Store(conn)
+				socket.Close()
+			}
+		}),
 	}, u.login...)...)
 	if err == nil {
 		u.js, err = jetstream.New(u.conn)
@@ -99,17 +108,18 @@ func (u *natsUnit) send(ctx context.Context, e *event) error {
 		message.Header = nats.Header{jetstream.MsgIDHeader: {e.ID}}
 	}
 	stream, err := u.streamed(ctx, message.Subject)
+	looked := err == nil
 	if stream {
 		_, err = u.js.PublishMsg(ctx, message)
-	} else if err == nil {
+	} else if looked {
 		if err = u.conn.PublishMsg(message); err == nil {
 			err = u.conn.FlushWithContext(ctx)
 		}
 	}
 	// A server drops a message that it does not allow, and says so before it answers the flush.
-	if refusal := u.conn.LastError(); errors.Is(refusal, nats.ErrPermissionViolation) {
+	if errors.Is(u.conn.LastError(), nats.ErrPermissionViolation) || u.denied.Load() == u.conn {
 		text := "the server does not allow this user to publish to the subject"
-		if u.Ack == "auto" && !stream && err != nil {
+		if !looked {
 			text = "the server does not allow this user to look for a stream; set ack to stream or server"
 		}
 		return fault{text: text}

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -38,11 +39,13 @@ type Queue struct {
 	box *Box
 	// name is that of the stream and of its subject.
 	node, name string
+	// last is the latest event delivered. A full disk may keep it from being removed, and it then comes again and again.
+	last []byte
 }
 
 // Queue returns the queue of the node with that name, which may hold events of an earlier graph or process.
 func (b *Box) Queue(node string) *Queue {
-	return &Queue{b, node, fmt.Sprintf("%s%.16x", prefix, sha256.Sum256([]byte(node)))}
+	return &Queue{box: b, node: node, name: fmt.Sprintf("%s%.16x", prefix, sha256.Sum256([]byte(node)))}
 }
 
 // Holding returns the number of events in each queue that has some, by the name of its node.
@@ -123,7 +126,7 @@ func (q *Queue) Len(ctx context.Context) (n int, err error) {
 }
 
 // Take waits for the oldest event and calls deliver with it. If that returns nil, the event is done.
-// The context of deliver ends early if the event has to be taken anew.
+// The context of deliver ends early if the event has to be taken anew. Calls of one Queue must not overlap.
 func (q *Queue) Take(ctx context.Context, deliver func(context.Context, []byte) error) error {
 	var (
 		from   *link
@@ -151,11 +154,14 @@ func (q *Queue) Take(ctx context.Context, deliver func(context.Context, []byte) 
 	if err != nil {
 		return settle(ctx, func(context.Context) error { return err })
 	}
-	stop := keep(message)
-	err = deliver(held, message.Data())
-	if stop(); err != nil {
-		_ = message.Nak() // if this is lost, the silence does the same
-		return err
+	if !bytes.Equal(message.Data(), q.last) {
+		stop := keep(message)
+		err = deliver(held, message.Data())
+		if stop(); err != nil {
+			_ = message.Nak() // if this is lost, the silence does the same
+			return err
+		}
+		q.last = message.Data()
 	}
 	// Also when the caller is stopping, or the event would be delivered twice.
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), silence)
