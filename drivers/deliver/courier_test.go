@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/frameloom/frameloom/internal/natsconn"
+	"github.com/frameloom/frameloom/internal/natsconn/natstest"
 	"github.com/frameloom/frameloom/internal/state"
 	"github.com/frameloom/frameloom/internal/state/disktest"
 )
@@ -69,7 +71,6 @@ func TestAFullDiskIsCountedAndLosesNothing(t *testing.T) {
 			t.Error("the failures were not counted")
 		}
 		free()
-		must(t, store.Put(t.Context(), "door", state.Camera{}))
 		eventually(t, "the outbox to empty", stored(0))
 		h.status.Store(503)
 		r.send(80, 90)
@@ -85,4 +86,25 @@ func TestAFullDiskIsCountedAndLosesNothing(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAWorkerOfAFleetDeliversWhatALostOneHeld(t *testing.T) {
+	t.Parallel()
+	cluster, h := natstest.Start(t, 3, ""), newHook(t, 503)
+	join := func() (*state.Store, *running) {
+		store, err := state.Connect(natsconn.Config{URL: cluster.URL}, slog.New(slog.DiscardHandler))
+		must(t, err)
+		t.Cleanup(func() { _ = store.Close() })
+		return store, setup{unit: "webhook", box: store.Outbox(), with: with{"url": h.URL}}.start(t)
+	}
+	store, lost := join()
+	lost.send(0, 20)
+	lost.says("503")
+	eventually(t, "the outbox to fill", func() bool { n, _ := store.Outbox().Queue("out").Len(t.Context()); return n == 20 })
+	must(t, store.Close()) // it cannot hand back the event that it holds
+	lost.graph.Cancel()
+	_, other := join()
+	other.send(20, 30)
+	h.status.Store(200)
+	gets(t, &h.got, numbers(0, 30))
 }
