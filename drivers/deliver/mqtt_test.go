@@ -16,7 +16,7 @@ import (
 	"github.com/frameloom/frameloom/media"
 )
 
-// broker is a real Mosquitto, and a subscriber to all topics whose session outlasts a restart.
+// broker is a real one, and a subscriber to all topics whose session outlasts a restart.
 type broker struct {
 	t           *testing.T
 	config      string
