@@ -7,8 +7,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import DETECT, MODEL, ROOT, Command, Run, camera_clip, cores, ffmpeg, judged, prepare, row, run, table
-from speed import copies, in_turn, of
+from harness import (
+    DETECT,
+    MODEL,
+    ROOT,
+    Command,
+    Run,
+    camera_clip,
+    copies,
+    cores,
+    ffmpeg,
+    in_turn,
+    judged,
+    of,
+    prepare,
+    row,
+    run,
+    table,
+)
 
 MOST_ADDED = 0.05
 LEAST_RATIO = 2.0

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ MODEL = DATA / "models/yolox_nano.onnx"
 Command = Sequence[str | Path]
 DETECT: Command = [ROOT / "bin/frameloom", "detect", "--quiet", "--model", MODEL]
 PEER: Command = [sys.executable, ROOT / "benchmarks/peer.py", "--model", MODEL]
+MODEL_PEER: Command = [sys.executable, ROOT / "benchmarks/model_peer.py"]
 
 
 def prepare(work: Path) -> None:
@@ -86,6 +87,24 @@ def run(command: Command, cache: Path | None = None) -> Run:
             sys.exit(f"failed: {command}")
         out.seek(0)
         return Run(out.readlines(), seconds, first, usage.ru_maxrss / 1024)
+
+
+def copies(clip: Path, count: int, work: Path) -> list[Path]:
+    folder = Path(tempfile.mkdtemp(dir=work))
+    links = [folder / f"{i}{clip.suffix}" for i in range(count)]
+    for link in links:
+        link.symlink_to(clip)
+    return links
+
+
+def in_turn(rounds: int, *contestants: Callable[[], Run]) -> list[Run]:
+    """Alternates them, so that all meet the same noise, and returns the median run of each."""
+    runs = zip(*[[contestant() for contestant in contestants] for _ in range(rounds)], strict=True)
+    return [sorted(each, key=lambda r: r.seconds)[rounds // 2] for each in runs]
+
+
+def of(*command: str | Path) -> Callable[[], Run]:
+    return lambda: run(command)
 
 
 def table(*heads: str) -> None:

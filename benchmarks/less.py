@@ -7,8 +7,23 @@ import tempfile
 from pathlib import Path
 
 from accuracy import Box, ap50, boxes, coco_labels, matches, pedestrian_labels
-from harness import DATA, MODEL, ROOT, Command, camera_clip, cores, ffmpeg, judged, prepare, row, run, table
-from speed import copies, in_turn, of
+from harness import (
+    DATA,
+    MODEL,
+    ROOT,
+    Command,
+    camera_clip,
+    copies,
+    cores,
+    ffmpeg,
+    in_turn,
+    judged,
+    of,
+    prepare,
+    row,
+    run,
+    table,
+)
 
 MOST_COST = 0.03
 # The mosaic is a 4K picture of this many frames of the pedestrians, each of this size.

@@ -10,6 +10,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 # Both runtimes report to their makers unless these are set before they load.
@@ -25,19 +26,29 @@ from numpy.typing import NDArray
 
 SIDE = 416
 STRIDES = (8, 16, 32)
-CELLS = np.array([(x, y) for s in STRIDES for y in range(SIDE // s) for x in range(SIDE // s)], np.float32)
-CELL_SIZES = np.array([[s] for s in STRIDES for _ in range((SIDE // s) ** 2)], np.float32)
 
 Array = NDArray[Any]
 Model = Callable[[Array], Array]
 
 
-def load(path: str, engine: str, tuned: bool) -> Model:
+def grid(width: int, height: int) -> Array:
+    """Each cell's column, row and size."""
+    return np.array([(x, y, s) for s in STRIDES for y in range(height // s) for x in range(width // s)], np.float32)
+
+
+SQUARE = grid(SIDE, SIDE)
+
+
+def load(path: str, engine: str, tuned: bool, shape: list[int] | None = None) -> Model:
     if engine == "openvino":
         import openvino
 
         settings = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False} if tuned else {}
-        request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
+        core = openvino.Core()
+        model = core.read_model(path)
+        if shape:
+            model.reshape(shape)
+        request = core.compile_model(model, "CPU", settings).create_infer_request()
         return lambda tensor: request.infer([tensor], share_inputs=True, share_outputs=True)[0]
 
     import onnxruntime
@@ -66,12 +77,14 @@ def frames(path: str, tuned: bool, fps: float, source_fps: float) -> Iterator[tu
         number += 1
 
 
-def objects(output: Array, ratio: float, width: int, height: int, conf: float) -> list[dict[str, Any]]:
-    (cells,) = np.nonzero(output[:, 4] >= conf)
-    rows = output[cells]
+def objects(
+    output: Array, ratio: float, width: int, height: int, conf: float, cells: Array = SQUARE
+) -> list[dict[str, Any]]:
+    (likely,) = np.nonzero(output[:, 4] >= conf)
+    rows, places, strides = output[likely], cells[likely, :2], cells[likely, 2:]
     classes, scores = rows[:, 5:].argmax(1), rows[:, 4] * rows[:, 5:].max(1)
-    sizes = np.exp(rows[:, 2:4]) * CELL_SIZES[cells] / ratio
-    corners = (rows[:, :2] + CELLS[cells]) * CELL_SIZES[cells] / ratio - sizes / 2
+    sizes = np.exp(rows[:, 2:4]) * strides / ratio
+    corners = (rows[:, :2] + places) * strides / ratio - sizes / 2
     kept = cv2.dnn.NMSBoxesBatched(np.hstack([corners, sizes]).tolist(), scores.tolist(), classes.tolist(), conf, 0.45)
     near, far = corners.clip(0, (width, height)), (corners + sizes).clip(0, (width, height))
     boxes = np.hstack([near, far - near]).round(1).tolist()
@@ -109,6 +122,20 @@ def analyse(args: argparse.Namespace, model: Model, sources: list[str]) -> None:
             os.write(1, json.dumps(line).encode() + b"\n")
 
 
+def on_every_core(work: Callable[[list[str]], None], sources: list[str]) -> None:
+    count = min(len(sources), len(os.sched_getaffinity(0)))
+    if count == 1:
+        work(sources)
+        return
+    fork = multiprocessing.get_context("fork")
+    workers = [fork.Process(target=work, args=(sources[i::count],)) for i in range(count)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+    sys.exit(any(worker.exitcode for worker in workers))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="+")
@@ -119,17 +146,10 @@ def main() -> None:
     parser.add_argument("--engine", choices=["onnxruntime", "openvino"], default="onnxruntime")
     parser.add_argument("--usual", action="store_true", help="one loop, and every library's default threads")
     args = parser.parse_args()
-    count = 1 if args.usual else min(len(args.sources), len(os.sched_getaffinity(0)))
-    if count == 1:
+    if args.usual:
         work(args, args.sources)
-        return
-    fork = multiprocessing.get_context("fork")
-    workers = [fork.Process(target=work, args=(args, args.sources[i::count])) for i in range(count)]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
-    sys.exit(any(worker.exitcode for worker in workers))
+    else:
+        on_every_core(partial(work, args), args.sources)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ dependencies:
   - python=3.12
   - pip
   - pip:
+      - av==19.2.0
       - numpy==2.4.6
       - onnxruntime==1.32.0
       - opencv-python-headless==5.1.0.95

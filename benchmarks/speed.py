@@ -11,42 +11,29 @@ from harness import (
     DATA,
     DETECT,
     MODEL,
+    MODEL_PEER,
     PEER,
     ROOT,
+    Command,
     Run,
     camera_clip,
+    copies,
     cores,
     ffmpeg,
     has_bf16,
+    in_turn,
     judged,
+    of,
     prepare,
     row,
     run,
     table,
 )
 
-MANY_STREAMS, ONE_STREAM = (2.0, 3.0) if has_bf16() else (1.5, 2.3)
+MANY_STREAMS, ONE_STREAM = (2.5, 3.0) if has_bf16() else (2.0, 2.3)
 OF_THE_FLOOR = 0.9
 MEGABYTES_A_STREAM = 30
 FLAT = 1.2
-
-
-def copies(clip: Path, count: int, work: Path) -> list[Path]:
-    folder = Path(tempfile.mkdtemp(dir=work))
-    links = [folder / f"{i}{clip.suffix}" for i in range(count)]
-    for link in links:
-        link.symlink_to(clip)
-    return links
-
-
-def in_turn(rounds: int, *contestants: Callable[[], Run]) -> list[Run]:
-    """Alternates them, so that all meet the same noise, and returns the median run of each."""
-    runs = zip(*[[contestant() for contestant in contestants] for _ in range(rounds)], strict=True)
-    return [sorted(each, key=lambda r: r.seconds)[rounds // 2] for each in runs]
-
-
-def of(*command: str | Path) -> Callable[[], Run]:
-    return lambda: run(command)
 
 
 def first_run(work: Path, *command: str | Path) -> Callable[[], Run]:
@@ -75,6 +62,7 @@ def against_floor(clips: dict[str, Path], work: Path, rounds: int) -> None:
         "First run",
         "`--exact`",
         "Python, OpenVINO",
+        "Python that borrows",
     )
     for name, clip in clips.items():
         sources = copies(clip, cores(), work)
@@ -93,31 +81,18 @@ def against_floor(clips: dict[str, Path], work: Path, rounds: int) -> None:
             first_run(work, *DETECT, *sources),
             of(*DETECT, *sources, "--exact"),
             of(*PEER, "--engine", "openvino", *sources),
+            of(*MODEL_PEER, "borrowed", "--model", MODEL, *sources),
         )
         row(name, milliseconds, floor, steady, judged(f"{share:.0%}", share >= OF_THE_FLOOR), *[r.rate for r in others])
 
 
-def other_inputs(clips: dict[str, Path], work: Path, rounds: int) -> None:
-    table("Input", "Frameloom, s", "Tuned Python, s", "Ratio")
-    pictures = sorted((DATA / "coco/images").iterdir())
-    stills = Path(tempfile.mkdtemp(dir=work))
-    ffmpeg(stills / "%03d.jpg", "-i", DATA / "video/pedestrians.avi", "-q:v", "3")
-
-    def scaled(name: str, size: str, frames: int) -> list[Path]:
-        options = ["-i", str(clips["camera"]), "-vf", f"scale={size}", "-frames:v", str(frames), "-preset", "veryfast"]
-        return copies(ffmpeg(work / name, *options), cores(), work)
-
-    for name, (sources, flags) in {
-        "one picture": (pictures[:1], []),
-        "795 pictures of the pedestrians": (sorted(stills.iterdir()), []),
-        "50 COCO pictures, 20 times each": ([copy for picture in pictures for copy in copies(picture, 20, work)], []),
-        "320x240, a stream a core": (scaled("small.mp4", "320:240", 500), []),
-        "4K, a stream a core": (scaled("4k.mp4", "3840:2160", 150), []),
-        "camera, `--fps 1`, a stream a core": (copies(clips["camera"], cores(), work), ["--fps", "1"]),
-        "shop, `--fps 5`, a stream a core": (copies(clips["shop"], cores(), work), ["--fps", "5"]),
-    }.items():
-        ours, theirs = in_turn(rounds, of(*DETECT, *sources, *flags), of(*PEER, *sources, *flags))
-        row(name, f"{ours.seconds:.2f}", f"{theirs.seconds:.2f}", f"{theirs.seconds / ours.seconds:.2f}x")
+def sampled(clips: dict[str, Path], work: Path, rounds: int) -> None:
+    table("Sampled, a stream a core", "Frameloom, s", "Tuned Python, s", "Ratio")
+    for name, fps in (("camera", "1"), ("shop", "5")):
+        job: Command = [*copies(clips[name], cores(), work), "--fps", fps]
+        ours, theirs = in_turn(rounds, of(*DETECT, *job), of(*PEER, *job))
+        cells = f"{ours.seconds:.2f}", f"{theirs.seconds:.2f}", f"{theirs.seconds / ours.seconds:.2f}x"
+        row(f"{name}, `--fps {fps}`", *cells)
 
 
 def all_at_once(sources: list[Path], work: Path) -> Run:
@@ -152,7 +127,7 @@ def memory(clips: dict[str, Path], work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", choices=["python", "floor", "inputs", "memory"], help="default: all")
+    parser.add_argument("tables", nargs="*", choices=["python", "floor", "sampled", "memory"], help="default: all")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -169,8 +144,8 @@ def main() -> None:
             against_python(clips, work, args.rounds)
         if not args.tables or "floor" in args.tables:
             against_floor(clips, work, args.rounds)
-        if not args.tables or "inputs" in args.tables:
-            other_inputs(clips, work, args.rounds)
+        if not args.tables or "sampled" in args.tables:
+            sampled(clips, work, args.rounds)
         if not args.tables or "memory" in args.tables:
             memory(clips, work)
 

@@ -6,7 +6,6 @@ It runs the whole frame and each tile, and drops a box that lies mostly in a bet
 import argparse
 import functools
 import json
-import multiprocessing
 import os
 from typing import Any
 
@@ -69,9 +68,7 @@ def main() -> None:
     parser.add_argument("--conf", type=float, default=0.3)
     parser.add_argument("--engine", choices=["onnxruntime", "openvino"], default="onnxruntime")
     args = parser.parse_args()
-    count = min(len(args.sources), len(os.sched_getaffinity(0)))
-    with multiprocessing.get_context("fork").Pool(count) as pool:
-        pool.map(functools.partial(analyse, args), [args.sources[i::count] for i in range(count)])
+    peer.on_every_core(functools.partial(analyse, args), args.sources)
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ type Spec struct {
 	Gains []device.Kind
 	// Launches says that off the CPU it runs kernels, and so needs a device that can compile them.
 	Launches bool
-	// Concurrent declares that calls may overlap: for different streams or, in a map, for any.
+	// Concurrent declares that calls may overlap: for different streams or, in a unit that keeps no state for a stream, for any.
 	Concurrent bool
 	// SeesErrors has the unit called for failed items too; see [Item.Err].
 	SeesErrors bool

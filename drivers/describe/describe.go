@@ -32,9 +32,6 @@ func init() {
 	})
 }
 
-// cropBatch is the most crops in one call of the model, of those that are waiting anyway.
-const cropBatch = 8
-
 // stage is what classify and embed have in common.
 type stage struct {
 	Frames    flowunit.In[*media.Frame]
@@ -51,8 +48,8 @@ func (s *stage) compose(j job, last *attach) *graphs.Graph {
 	j.resize = s.Resize
 	var g graphs.Graph
 	g.AddValue("choose", flowunit.Spec{Kind: flowunit.Stream, Concurrent: true}, &choose{classes: s.Classes, refresh: s.Refresh, margin: s.Margin})
-	g.AddValue("crops", flowunit.Spec{Kind: flowunit.Expand, Concurrent: true}, &crops{user: user{job: j}})
-	j.addInfer(&g).Set("batch", cropBatch)
+	g.AddValue("crops", flowunit.Spec{Kind: flowunit.Expand, Concurrent: true}, &crops{user: user{job: j, many: true}})
+	j.addInfer(&g)
 	last.job = j
 	// A concurrent collapse would overlap within a stream, whose frames must read their answers in order.
 	g.AddValue("attach", flowunit.Spec{Kind: flowunit.Collapse}, last)

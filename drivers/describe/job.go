@@ -38,6 +38,8 @@ func (d direction) Variant() inference.Variant { return inference.Variant(d) }
 // user is the part of a node that uses the model.
 type user struct {
 	job job
+	// many says that it makes several inputs of a frame.
+	many bool
 	*loaded
 }
 
@@ -49,6 +51,9 @@ func (u *user) Open(node *flowunit.Node) error {
 	team, err := inference.ShareTeam(node, model)
 	if err != nil {
 		return err
+	}
+	if u.many {
+		team.Batch()
 	}
 	u.loaded, err = flowunit.Share(node, team, func() (*loaded, error) {
 		r, err := newReader(model, node.Host, &u.job)

@@ -35,7 +35,7 @@ type infer struct {
 // auto is the engine that suits the device.
 const auto Engine = "auto"
 
-// freeBatch is the most items that are stacked on a GPU, of those that are waiting anyway.
+// freeBatch is the most items that are stacked by default, of those that are waiting anyway.
 const freeBatch = 8
 
 func (u *infer) Validate() error {
@@ -76,16 +76,16 @@ func (u *infer) Open(node *flowunit.Node) (err error) {
 	if u.model, err = Share(node, u.Model); err != nil {
 		return err
 	}
+	team, err := ShareTeam(node, u.model)
+	if err != nil {
+		return err
+	}
 	switch batch := u.model.Batch(); {
 	case batch > 1:
 		// An empty place in a fixed batch costs as much as a full one.
 		node.Tuning.Batch, node.Tuning.BatchWait = batch, 50*time.Millisecond
-	case batch < 0 && node.Device.Kind() == kindCUDA && first.Engine != TensorRT: // which would build again for each larger batch
+	case batch < 0 && (node.Device.Kind() == kindCUDA || team.many.Load()) && first.Engine != TensorRT: // which would build again for each larger batch
 		node.Tuning.Batch = freeBatch
-	}
-	team, err := ShareTeam(node, u.model)
-	if err != nil {
-		return err
 	}
 	if first.Device != "" {
 		team.offCPU.Store(true)

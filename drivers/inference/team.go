@@ -9,7 +9,7 @@ import (
 
 // Team is what the nodes that work on one model, in one graph or composite, know of each other once all are open.
 type Team struct {
-	offCPU, directed atomic.Bool
+	offCPU, directed, many atomic.Bool
 }
 
 // ShareTeam returns a node's team. Call it from Open.
@@ -27,6 +27,9 @@ func (t *Team) OffCPU() bool { return t.offCPU.Load() }
 
 // Direct says that the model's inputs will be [Directed].
 func (t *Team) Direct() { t.directed.Store(true) }
+
+// Batch says that several inputs come at a time, so that infer should stack them if the model allows.
+func (t *Team) Batch() { t.many.Store(true) }
 
 // Close implements [io.Closer].
 func (*Team) Close() error { return nil }

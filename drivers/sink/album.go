@@ -22,9 +22,6 @@ type album struct {
 	inputs map[fileID]bool
 }
 
-// Stem makes one element of a path from a stream's name, whatever that is, as the files of cameras have it.
-func Stem(st *stream.Stream) string { return stemOf(st) }
-
 type fileID struct{ device, inode uint64 }
 
 func identify(path string) (fileID, bool) {

@@ -18,8 +18,8 @@ import (
 	"github.com/frameloom/frameloom/stream"
 )
 
-// stemOf makes one element of a path from a stream's name, whatever that is.
-func stemOf(st *stream.Stream) string {
+// Stem makes one element of a path from a stream's name, whatever that is.
+func Stem(st *stream.Stream) string {
 	const longest = 160 // leaves room, within 255 bytes, for all that is added
 	name := st.Name
 	if path := pathOf(st); path != "" && !st.Live {

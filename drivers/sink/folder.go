@@ -117,7 +117,7 @@ func recipeOf(st *stream.Stream, settings string) (string, bool) {
 func (f *folder) create(st *stream.Stream, from time.Time) (*output, error) {
 	p, listed := f.outputs[st]
 	if !listed {
-		return createDated(f.path, stemOf(st), f.ending, from, st.Live)
+		return createDated(f.path, Stem(st), f.ending, from, st.Live)
 	}
 	part := f.part(p.name)
 	err := os.MkdirAll(filepath.Dir(part), 0o777)

@@ -77,7 +77,7 @@ func (u *pictures) write(item flowunit.Item, content []byte) error {
 	stem, listed := u.album.stems[item.Source()]
 	if !listed {
 		return cannotWrite(u.album.dir, stage(u.album.dir, content, func(part string) error {
-			return dated(u.album.dir, stemOf(item.Source()), item.Arrived(), func(path string) error { return renameUnlessTaken(part, path+suffix) })
+			return dated(u.album.dir, Stem(item.Source()), item.Arrived(), func(path string) error { return renameUnlessTaken(part, path+suffix) })
 		}))
 	}
 	path := filepath.Join(u.album.dir, stem+suffix)

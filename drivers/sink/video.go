@@ -67,13 +67,7 @@ func (u *videoFile) Open(node *flowunit.Node) error {
 }
 
 func (u *videoFile) Plan(plan flowunit.Plan) ([]*stream.Stream, error) {
-	if u.target.folder == nil && plan.Endless {
-		return nil, flowunit.Invalid(fmt.Errorf("sources that come and go cannot share the video %s; give a folder, ending in /, and each gets its own files", u.Path))
-	}
-	if u.target.folder == nil && len(plan.Streams) > 1 {
-		return nil, flowunit.Invalid(fmt.Errorf("%d sources cannot share the video %s; give a folder, ending in /", len(plan.Streams), u.Path))
-	}
-	have, err := u.target.plan(plan)
+	have, err := u.target.planApart(plan, "the video")
 	if ending := strings.ToLower(filepath.Ext(string(u.Path))); err == nil && u.target.folder == nil && !slices.Contains([]string{"", ".mp4", ".m4v", ".mov"}, ending) {
 		return nil, flowunit.Invalid(fmt.Errorf("video is written as MP4, so %s cannot end in %s", u.Path, ending))
 	}
