@@ -41,3 +41,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Node {{ $labels.node }} keeps failing. The log says why.
+
+      - alert: FrameloomEventsStuck
+        expr: (frameloom_events_waiting unless rate(frameloom_events_delivered_total[2m]) > 0) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Node {{ $labels.node }} cannot deliver its events. The log says why.
+
+      - alert: FrameloomEventsLost
+        expr: increase(frameloom_events_refused_total[5m]) + increase(frameloom_events_failed_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Node {{ $labels.node }} has lost events. The log says why.

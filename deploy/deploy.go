@@ -22,7 +22,7 @@ var (
 )
 
 // Queries returns the PromQL of every panel, with all cameras chosen and rates over a window, and of
-// every alert, without its threshold. So each has data while a service analyses a camera that has a line and a zone.
+// every alert, without its threshold. So each has data while a service analyses a camera that has a line and a zone, and its receiver of events is away.
 func Queries(window time.Duration) (queries []string, _ error) {
 	var (
 		board struct {

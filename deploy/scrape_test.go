@@ -90,13 +90,14 @@ nodes:
   track: {unit: track}
   rules: {unit: rules, with: {lines: "middle = 0,0.53 1,0.53", zones: "all = 0,0 1,0 1,1 0,1"}}
   out: {unit: jsonl, with: {path: "-"}}
-edges: [camera -> decode -> find -> track -> rules -> out]`
+  hook: {unit: webhook, with: {url: "http://ABSENT/"}}
+edges: [camera -> decode -> find -> track -> rules -> out, rules -> hook]`
 
 func TestPrometheusHasDataForEveryQuery(t *testing.T) {
 	program, dir := tool(t, "prometheus"), t.TempDir()
 	fixture.FFmpeg(t, filepath.Join(dir, "clip.mp4"), "-f", "lavfi", "-i", redSquare, "-frames:v", "50", "-preset", "ultrafast")
 	fixture.Write(t, filepath.Join(dir, "broken.mp4"), "no video")
-	graph := fixture.Write(t, filepath.Join(dir, "graph.yaml"), counting)
+	graph := fixture.Write(t, filepath.Join(dir, "graph.yaml"), strings.Replace(counting, "ABSENT", cameratest.FreeAddress(t), 1))
 	service := cameratest.FreeAddress(t)
 	start(t, []string{"RUN_AS_FRAMELOOM=1", "HOME=" + t.TempDir(), "FRAMELOOM_MODEL=" + onnxtest.RedCells{}.Build().Save(t)},
 		os.Args[0], "serve", graph, "--listen", service, "--files", dir)

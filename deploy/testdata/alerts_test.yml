@@ -77,3 +77,25 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: out}
             exp_annotations: {summary: Node out keeps failing. The log says why.}
+
+  - name: events that wait with none going out, but not a queue that moves, and then the first that is lost
+    interval: 1m
+    input_series:
+      - {series: 'frameloom_events_waiting{node="away"}', values: 1+1x10}
+      - {series: 'frameloom_events_delivered_total{node="away"}', values: 7x10}
+      - {series: 'frameloom_events_refused_total{node="away"}', values: 0x9 1}
+      - {series: 'frameloom_events_failed_total{node="away"}', values: 0x10}
+      - {series: 'frameloom_events_waiting{node="busy"}', values: 5x10}
+      - {series: 'frameloom_events_delivered_total{node="busy"}', values: 0+9x10}
+    alert_rule_test:
+      - {alertname: FrameloomEventsLost, eval_time: 9m}
+      - alertname: FrameloomEventsStuck
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: away}
+            exp_annotations: {summary: Node away cannot deliver its events. The log says why.}
+      - alertname: FrameloomEventsLost
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, node: away}
+            exp_annotations: {summary: Node away has lost events. The log says why.}

@@ -12,7 +12,7 @@ const hidden = "…"
 
 var (
 	// A URL that was taken for a file's path may have lost a slash.
-	urls   = regexp.MustCompile(`(?i)\b(rtsps?|rtmps?|https?):/+(?:[^\s"\\]|\\.)*[^\s"\\:,;)]`)
+	urls   = regexp.MustCompile(`(?i)\b(rtsps?|rtmps?|https?|mqtts?|nats|tls|wss?):/+(?:[^\s"\\]|\\.)*[^\s"\\:,;)]`)
 	quoted = regexp.MustCompile(`(did you mean )?"(?:[^"\\]|\\.)*"`)
 	word   = regexp.MustCompile(`^[a-z_]{1,24}$`)
 	// Words and numbers, as classes and rates are. Passwords and keys mix letters with digits or signs, or are long.
