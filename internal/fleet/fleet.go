@@ -222,8 +222,8 @@ func nudge(wake chan<- struct{}) {
 	}
 }
 
-// pause reports whether ctx has outlasted a wait.
-func pause(ctx context.Context, d time.Duration) bool {
+// Pause reports whether ctx has outlasted a wait.
+func Pause(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

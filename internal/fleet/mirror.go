@@ -36,7 +36,7 @@ func follow[T any](t *term, bucket jetstream.KeyValue, decode func([]byte) (T, e
 			if m.watch(t); t.conn.IsClosed() {
 				t.end(errRestarted)
 			}
-			if !pause(t.ctx, beat/4) {
+			if !Pause(t.ctx, beat/4) {
 				return
 			}
 		}

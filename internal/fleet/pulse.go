@@ -27,7 +27,7 @@ func (t *term) beginPulse() error {
 	fence := time.AfterFunc(time.Until(sent.Add(holdFor)), func() { t.end(errSilent) })
 	t.tasks.Go(func() {
 		defer fence.Stop()
-		for wait := beat; pause(t.ctx, wait); {
+		for wait := beat; Pause(t.ctx, wait); {
 			sent, wait = time.Now(), beat/10
 			switch err := t.renew(&revision); {
 			case err == nil:
@@ -73,10 +73,10 @@ func (t *term) pulseOf(key string) (uint64, error) {
 // the square of the workers; so each looks at the next in the list, and past it only while that one is silent.
 func (t *term) watchNeighbours(again bool) {
 	if again { // after an outage, the others are about to come back too
-		pause(t.ctx, 2*beat)
+		Pause(t.ctx, 2*beat)
 	}
 	var before map[string]uint64
-	for pause(t.ctx, beat) {
+	for Pause(t.ctx, beat) {
 		records, _ := t.control.snapshot()
 		workers := workersOf(records)
 		own := slices.IndexFunc(workers, func(w stored[record]) bool { return w.value.Pulse == t.pulse })

@@ -75,7 +75,7 @@ func (m *Member) run() {
 			}
 		})
 		t.leave()
-		if t.tasks.Wait(); !pause(m.life, beat/4) {
+		if t.tasks.Wait(); !Pause(m.life, beat/4) {
 			return
 		}
 	}
@@ -104,7 +104,7 @@ func (t *term) serve(again bool) error {
 			retry = time.After(beat / 2)
 		}
 		if !t.alone {
-			pause(t.ctx, gather)
+			Pause(t.ctx, gather)
 		}
 		select {
 		case <-t.wake:

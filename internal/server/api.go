@@ -23,6 +23,7 @@ func (h *handler) routes() {
 	h.data.HandleFunc("GET /metrics", metricsHandler(h.service.Metrics()))
 	h.data.HandleFunc("GET /api/openapi.json", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, json.RawMessage(description)) })
 	h.data.HandleFunc("GET /api/sources", h.list)
+	h.data.HandleFunc("GET /api/workers", h.workers)
 	h.data.HandleFunc("PUT /api/sources/{name}", h.put)
 	h.data.HandleFunc("PATCH /api/sources/{name}", h.patch)
 	h.data.HandleFunc("DELETE /api/sources/{name}", func(w http.ResponseWriter, r *http.Request) {
@@ -49,6 +50,15 @@ func (h *handler) list(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	reply(w, http.StatusOK, map[string]any{"sources": sources, "params": params})
+}
+
+func (h *handler) workers(w http.ResponseWriter, _ *http.Request) {
+	workers, err := h.service.Workers()
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	reply(w, http.StatusOK, map[string]any{"workers": workers})
 }
 
 func (h *handler) put(w http.ResponseWriter, r *http.Request) {

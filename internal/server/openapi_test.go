@@ -76,7 +76,7 @@ func TestTheDescriptionIsValidAndTrue(t *testing.T) {
 	check("401", "PUT /api/sources/a", r.camera)
 	check("403", "GET /healthz", "", "Origin", "null")
 	check("400", "GET /api/wall", "", signed...)
-	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/api/openapi.json", "/api/sources", "/api/events?results=1", "/api/graph", "/api/wall?source=a"} {
+	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/api/openapi.json", "/api/sources", "/api/workers", "/api/events?results=1", "/api/graph", "/api/wall?source=a"} {
 		check("200", "GET "+path, "", signed...)
 	}
 	check(`200 .*"params":{"fps":"3"}`, "PATCH /api/sources/a", `{"params": {"fps": 3}}`, signed...)

@@ -58,3 +58,26 @@ func TestDroppedHasOverflowToo(t *testing.T) {
 		return map[bool]string{false: "dropped lacks some of the metric"}[overflow && sum > 5 && float64(sources[0].Dropped) >= sum]
 	})
 }
+
+func TestAReloadThatHangsIsReadyOnlyWhileTheOldGraphWorks(t *testing.T) {
+	for name, keys := range map[string]string{"apart": "", "on the old node's thread": ", thread: 1"} {
+		t.Run(name, func(t *testing.T) {
+			r := startGraph(t, strings.Replace(graph, "unit: sink", "unit: sink"+keys, 1))
+			r.must(r.put("door", "loop:"+r.clip, "0"))
+			r.gives("door")
+			begun, released := make(chan struct{}), make(chan struct{})
+			defer close(released)
+			opening.Store(new(func(*flowunit.Node) error { close(begun); <-released; return nil }))
+			go r.Reload(t.Context()) //nolint:errcheck // it is given up when the test ends
+			<-begun
+			if keys == "" {
+				r.gives("door")
+				r.must(r.Ready())
+				return
+			}
+			time.Sleep(service.Hung)
+			r.eventually(func() string { return map[bool]string{true: "it is ready, and analyses nothing"}[r.Ready() == nil] })
+			t.Log(r.Ready())
+		})
+	}
+}

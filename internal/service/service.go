@@ -87,6 +87,8 @@ type Service struct {
 	failures *failures
 	reports  fleet.Call[bool, report]
 	settled  fleet.Call[change, *Source]
+	// leaveWall stores the wall's last events.
+	leaveWall func()
 
 	stopping context.Context
 	stop     context.CancelFunc
@@ -125,6 +127,7 @@ func New(config Config) (s *Service, err error) {
 	}
 	s.engine, s.failures = scheduler.NewEngine(config.Engine), &failures{tell: s.tell}
 	s.reports, s.settled = fleet.Answer(s.member, "report", s.report), fleet.Answer(s.member, "settle", s.settle)
+	s.leaveWall = sync.OnceFunc(config.Wall.Join(s.member, config.Name, s.store.Journal(), config.Log))
 	s.tasks.Go(s.watch)
 	return s, nil
 }
@@ -212,8 +215,7 @@ func (s *Service) Close(limit time.Duration) error {
 	if stuck := s.stuck(limit / 2); stuck != "" {
 		err = fmt.Errorf("%w: %s", err, stuck)
 	}
-	s.member.Close()
-	return errors.Join(err, s.store.Close())
+	return errors.Join(err, s.closeStore())
 }
 
 func (s *Service) drain() error {
@@ -236,9 +238,14 @@ func (s *Service) drain() error {
 	}
 	s.tasks.Wait()
 	s.failures.flush(time.Now().Add(sumFor))
-	s.member.Close()
 	s.engine.Close()
-	return errors.Join(err, s.store.Close())
+	return errors.Join(err, s.closeStore())
+}
+
+func (s *Service) closeStore() error {
+	s.member.Close()
+	s.leaveWall()
+	return s.store.Close()
 }
 
 // change writes what both locks guard, for a caller that holds neither.

@@ -86,7 +86,9 @@ type rig struct {
 	stop func() error
 }
 
-func start(t *testing.T) *rig {
+func start(t *testing.T) *rig { return startGraph(t, graph) }
+
+func startGraph(t *testing.T, graph string) *rig {
 	loads.Store(0)
 	opening.Store(nil)
 	r := &rig{T: t, clip: cameratest.Clip(t, 160, 120, 25)}

@@ -32,6 +32,7 @@ func (w *Wall) serveEvents(out http.ResponseWriter, r *http.Request) {
 		}
 		if wanted {
 			defer w.results.listen(l)()
+			defer w.peers.gatherResults(l)()
 		}
 	}
 	out.Header().Set("Content-Type", "text/event-stream")
@@ -39,6 +40,7 @@ func (w *Wall) serveEvents(out http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodHead {
 		return
 	}
+	defer w.history.follow()()
 	ticker := time.NewTicker(keepAlive)
 	defer ticker.Stop()
 	for text := []byte("retry: 2000\n\n"); ; {
@@ -116,12 +118,27 @@ func (s *results) tell(source string, result func() any) {
 		if text == nil {
 			text = appendEvent([]byte("event: result\n"), result())
 		}
-		l.backlog = append(l.backlog, text...)
-		select {
-		case l.ready <- struct{}{}:
-		default:
-		}
+		l.add(text)
 	}
+}
+
+// add needs the mutex of the results.
+func (l *listener) add(text []byte) {
+	l.backlog = append(l.backlog, text...)
+	select {
+	case l.ready <- struct{}{}:
+	default:
+	}
+}
+
+// relay gives a listener what another worker has collected for it, and reports whether it has room for more.
+func (s *results) relay(l *listener, text []byte) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(text) > 0 {
+		l.add(text)
+	}
+	return len(l.backlog) < mostBacklog
 }
 
 func (s *results) take(l *listener) []byte {

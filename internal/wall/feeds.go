@@ -37,6 +37,7 @@ type feeds struct {
 }
 
 type feed struct {
+	// arrivals is empty for a camera of another worker.
 	arrivals []time.Time
 	// The times until which someone wants its pictures, and wants them large.
 	wanted, wantedLarge time.Time
@@ -79,7 +80,9 @@ func (s *feeds) count(name string, now time.Time) {
 	defer s.mu.Unlock()
 	f := s.byName[name]
 	if f == nil {
-		maps.DeleteFunc(s.byName, func(_ string, f *feed) bool { return now.Sub(f.arrivals[len(f.arrivals)-1]) > abandoned })
+		maps.DeleteFunc(s.byName, func(_ string, f *feed) bool {
+			return len(f.arrivals) > 0 && now.Sub(f.arrivals[len(f.arrivals)-1]) > abandoned
+		})
 		f = &feed{rules: map[string][]rule{}}
 		s.byName[name] = f
 	}

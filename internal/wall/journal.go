@@ -25,7 +25,7 @@ type Event struct {
 	Kind    string `json:"kind"`
 	Source  string `json:"source,omitempty"`
 	Message string `json:"message,omitempty"`
-	// Worker names the process of a fleet that it happened in, which has its files.
+	// Worker names the process of a fleet that it happened in, which has its files. Publish sets it.
 	Worker string `json:"worker,omitempty"`
 	// Line is a rule's event as every sink writes it, and empty for the service's own.
 	Line json.RawMessage `json:"event,omitempty"`
@@ -64,33 +64,45 @@ func (w *Wall) Publish(event Event) {
 	if len(event.Message) > longestMessage {
 		event.Message = strings.ToValidUTF8(event.Message[:longestMessage], "") + "…"
 	}
-	r := record{Event: event}
+	if w.peers != nil {
+		event.Worker = w.peers.name
+	}
+	if r, added := w.journal.add(record{ID: firstID(), Event: event}, false); added && w.history != nil {
+		w.history.keep(r)
+	}
+}
+
+// add puts a record last, with the next id unless its own is higher. An old one, from before anyone looked, goes in the place of its id.
+func (j *journal) add(r record, old bool) (record, bool) {
 	if len(r.Line) > 0 && json.Unmarshal(r.Line, &r.kept) != nil {
 		r.Kind, r.Message, r.Line = "error", "a rule's event could not be read", nil
 	}
-	w.journal.add(r)
-}
-
-func (j *journal) add(r record) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if _, known := j.byID[r.kept.ID]; known || j.closed {
-		return
+		return r, false
 	}
-	j.lastID++
-	r.ID = j.lastID
+	if !old {
+		r.ID = max(r.ID, j.lastID+1)
+	}
 	list, most := &j.ofService, recent
 	if len(r.Line) > 0 {
 		list, most = &j.ofRules, recentOfRules
 	}
-	if len(*list) == most {
+	j.lastID, *list = max(j.lastID, r.ID), slices.Insert(*list, firstAfter(*list, r.ID), r)
+	if r.kept.ID != "" {
+		j.byID[r.kept.ID] = r
+	}
+	if len(*list) > most {
 		delete(j.byID, (*list)[0].kept.ID)
 		*list = (*list)[1:]
 	}
-	if *list = append(*list, r); r.kept.ID != "" {
-		j.byID[r.kept.ID] = r
-	}
 	j.added.ring()
+	return r, true
+}
+
+func firstAfter(list []record, id int64) int {
+	return sort.Search(len(list), func(i int) bool { return list[i].ID > id })
 }
 
 // since returns the events after an id, and a channel that is closed when there are more.
@@ -100,10 +112,7 @@ func (j *journal) since(id int64) ([]record, <-chan struct{}) {
 	if id > j.lastID { // it is from before a restart, and the clock has been put back
 		id = 0
 	}
-	after := func(list []record) []record {
-		return list[sort.Search(len(list), func(i int) bool { return list[i].ID > id }):]
-	}
-	records := slices.Concat(after(j.ofService), after(j.ofRules))
+	records := slices.Concat(j.ofService[firstAfter(j.ofService, id):], j.ofRules[firstAfter(j.ofRules, id):])
 	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.ID, b.ID) })
 	return records, j.added.wait()
 }

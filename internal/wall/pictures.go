@@ -1,6 +1,7 @@
 package wall
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,22 +32,29 @@ func (w *Wall) servePictures(out http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	timeout := time.After(longestPoll)
-	for {
-		fresh, last, more := w.feeds.look(names, query.Get("large"), after, time.Now())
+	w.peers.fetchPictures(names)
+	if fresh, last := w.awaitPictures(r.Context(), names, query.Get("large"), after); len(fresh) > 0 {
+		_ = w.send(out, func() error { return writePictures(out, fresh, last) }) // the viewer has gone
+	} else {
+		out.WriteHeader(http.StatusNoContent)
+	}
+}
+
+// awaitPictures returns those that came after an id, as soon as there are any or the time is up, and the id to ask with next.
+func (w *Wall) awaitPictures(ctx context.Context, names []string, large string, after int64) ([]*picture, int64) {
+	for timeout := time.After(longestPoll); ; {
+		fresh, last, more := w.feeds.look(names, large, after, time.Now())
 		if len(fresh) > 0 {
-			_ = w.send(out, func() error { return writePictures(out, fresh, last) }) // the viewer has gone
-			return
+			return fresh, last
 		}
 		select {
 		case <-more:
 			continue
 		case <-timeout:
 		case <-w.closed:
-		case <-r.Context().Done():
+		case <-ctx.Done():
 		}
-		out.WriteHeader(http.StatusNoContent)
-		return
+		return nil, after
 	}
 }
 

@@ -25,6 +25,9 @@ type Wall struct {
 	journal *journal
 	results results
 	gauge   gauge
+	// Until Join, history is nil. So is peers, which stays so for a lone service.
+	history *history
+	peers   *peers
 
 	patience  time.Duration
 	closed    chan struct{}

@@ -30,12 +30,13 @@ export function followEvents(signal) {
   });
 }
 
-function add({ id, time, kind, source, message, event }) {
+function add({ id, time, kind, source, message, worker, event }) {
   lastId = String(id);
   if (event) return addSighting({ time, event });
   const headline = source
     ? element("p", "", element("bdi", "", source), ` ${phrases[kind] ?? kind}`)
     : element("p", "", headlines[kind] ?? kind);
+  if (worker) headline.append(element("span", "detail", " · ", worker));
   const item = element("li", "", headline, stampOf(time));
   item.dataset.kind = kind;
   // "camera added" says no more than the headline.

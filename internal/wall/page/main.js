@@ -7,6 +7,7 @@ import { confirmRemoval, setUpForms } from "./forms.js";
 import { refreshGraph } from "./graph.js";
 import { followPictures } from "./pictures.js";
 import { Wall } from "./tiles.js";
+import { followWorkers } from "./workers.js";
 
 const wall = new Wall(confirmRemoval);
 let listing = { sources: [], params: [] };
@@ -48,6 +49,7 @@ function restart() {
   const { signal } = session;
   repeat(signal, 1000, () => refreshSources(signal).then(() => showContact(null)), showContact);
   repeat(signal, 1000, () => refreshGraph(signal));
+  followWorkers(signal);
   followEvents(signal);
   followPictures(signal, wall);
 }

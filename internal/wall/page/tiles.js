@@ -1,6 +1,6 @@
 // The wall of cameras, and the one that is opened large.
 
-import { announce, byId, clock, element, figure, write } from "./dom.js";
+import { announce, byId, clock, element, figure, write, writeOrHide } from "./dom.js";
 import { Editor } from "./editor.js";
 import { countsOf, paramOf } from "./ruletext.js";
 import { draw, fit, tally } from "./screen.js";
@@ -41,6 +41,7 @@ function facts({ source, health }) {
   return [
     ["Address", source.address],
     ...(source.hides ? [["Hides a stored camera", source.hides]] : []),
+    ...(source.worker ? [["Worker", source.worker]] : []),
     ["Video", source.width ? `${source.codec} ${source.width}×${source.height}` : "not known"],
     [`${healthWords[health === "stale" ? "up" : health]} since`, clock(new Date(source.since))],
     ["Frames", source.frames.toLocaleString()],
@@ -88,6 +89,7 @@ export class Wall {
       const health = healthOf(source, now);
       if (tile.health && tile.health !== health) announce(`${source.name}: ${healthWords[health]}`);
       Object.assign(tile, { source, health });
+      writeOrHide(tile.view.querySelector(".worker"), source.worker ?? "");
       tile.view.querySelector(".remove").hidden = source.fixed;
       // Moving a tile that is in its place would lose the focus.
       if (list.children[i] !== tile.view) list.insertBefore(tile.view, list.children[i] ?? null);

@@ -1,0 +1,86 @@
+package processtest
+
+import (
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/frameloom/frameloom/internal/fixture"
+)
+
+const (
+	mainGraph = `params: {source: {}, fps: {default: 4, per_source: true}}
+nodes:
+  camera: {unit: video_source, with: {url: "${source}"}}
+  decode: {unit: decode, with: {fps: "${fps}"}}
+  rest: {graph: parts/rest.yaml}
+edges: [camera -> decode -> rest]
+`
+	partGraph = `inputs: [frames]
+nodes:
+  find: {unit: detect}
+  out: {unit: jsonl, with: {path: "../first-${env.PLACE}/"}}
+edges: [input.frames -> find -> out]
+`
+)
+
+func (w *worker) writes(pattern string) {
+	w.Helper()
+	w.until(func() string {
+		found, err := filepath.Glob(w.dir + "/" + pattern)
+		return unless(len(found) > 0, "there is no %s: %v", pattern, err)
+	})
+}
+
+func TestTheGraphReachesEveryWorker(t *testing.T) {
+	s := newSite(t, 1, "")
+	plain := s.env
+	save := func(dir, main, folder string) {
+		fixture.Write(t, dir+"/graph.yaml", main)
+		fixture.Write(t, dir+"/parts/rest.yaml", strings.Replace(partGraph, "first", folder, 1))
+	}
+	s.env = append(plain, "PLACE=b") //nolint:gocritic // each replaces the last
+	b := s.start("b")                // before there is a graph
+	s.env = append(plain, "PLACE=a") //nolint:gocritic
+	home, stale := t.TempDir(), t.TempDir()
+	save(home, mainGraph, "first")
+	save(stale, mainGraph, "first")
+	a := s.launch(home, "graph.yaml", "--name", "a").serving()
+	b.says("the fleet's graph was reloaded")
+	b.add("", "door", `"fps": 3`)
+	b.add("", "yard", `"fps": 3`)
+	before := b.settles("a:1 b:1")
+	a.writes("first-a/*")
+	b.writes("first-b/*")
+
+	save(home, strings.ReplaceAll(mainGraph, ", per_source: true", ""), "second")
+	a.expect("400 .*fps", "POST /api/reload", "")
+	save(home, strings.Replace(mainGraph, "source: {}, ", "source: {default: a.mp4}, ", 1), "second")
+	a.expect("400 .*every worker of a fleet would read", "POST /api/reload", "")
+	save(home, mainGraph, "second")
+	a.signal(syscall.SIGHUP)
+	b.writes("second-b/*")
+	b.expect("204", "POST /api/reload", "")
+	a.says("the fleet's graph was reloaded")
+	if after := a.settles("a:1 b:1"); s.moved(before, after) > 0 {
+		t.Errorf("%+v became %+v", before, after)
+	}
+
+	old := s.launch(stale, "graph.yaml", "--name", "old").serving()
+	old.says("the fleet has replaced the graph")
+	s.env = plain
+	unfit := s.start("unfit")
+	unfit.says("cannot open the fleet's graph")
+	unfit.expect("503 .*PLACE", "GET /readyz", "")
+	a.expect(`200 .*"name":"unfit".*PLACE.*"state":"unready"`, "GET /api/workers", "")
+	a.stop()
+	b.stop()
+	unfit.settles("old:2")
+	old.writes("second-a/*")
+
+	fixture.Write(t, stale+"/parts/rest.yaml", strings.Replace(partGraph, "first-${env.PLACE}", "third", 1))
+	old.expect("204", "POST /api/reload", "")
+	unfit.settles("old:1 unfit:1")
+	unfit.writes("third/*")
+}
