@@ -156,6 +156,7 @@ func (s *Service) open(ctx context.Context, load func() (*graphs.Plan, error)) (
 	if err := errors.Join(s.fits(r), s.fitsFleet(plan), s.config.Wall.Attach(plan)); err != nil {
 		return nil, err
 	}
+	defer s.watchOld()()
 	// Only the opening may be cancelled: a graph that is open is drained.
 	life, cancel := context.WithCancel(context.Background())
 	defer context.AfterFunc(s.stopping, cancel)()

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/internal/fleet"
 	"github.com/frameloom/frameloom/internal/redact"
 )
 
@@ -67,4 +70,34 @@ func (s *Service) reload(ctx context.Context) (*running, error) {
 		s.tell(slog.LevelError, "error", "", notReloaded, err.Error())
 	}
 	return old, err
+}
+
+// watchOld makes the service unready while the opening of a graph keeps a node of the current one from its work,
+// as it does by hanging on a thread that they share. No call is late then, so the engine sees nothing stuck.
+func (s *Service) watchOld() (stop func()) {
+	old, _ := s.snapshot()
+	if old == nil {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(s.stopping)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		defer s.starved.Store(nil)
+		before := old.graph.Stats().Nodes
+		moved := slices.Repeat([]time.Time{time.Now()}, len(before))
+		for fleet.Pause(ctx, time.Second) {
+			var starved *string
+			now := old.graph.Stats().Nodes
+			for i, node := range now {
+				if node.Queued == 0 || node.Items != before[i].Items {
+					moved[i] = time.Now()
+				} else if time.Since(moved[i]) >= Hung {
+					starved = new(fmt.Sprintf("node %s is held up by a reload that is still opening its graph", node.Name))
+				}
+			}
+			s.starved.Store(starved)
+			before = now
+		}
+	})
+	return func() { cancel(); watching.Wait() }
 }

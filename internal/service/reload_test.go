@@ -77,7 +77,9 @@ func TestAReloadThatHangsIsReadyOnlyWhileTheOldGraphWorks(t *testing.T) {
 			}
 			time.Sleep(service.Hung)
 			r.eventually(func() string { return map[bool]string{true: "it is ready, and analyses nothing"}[r.Ready() == nil] })
-			t.Log(r.Ready())
+			if err := r.Ready(); !strings.Contains(err.Error(), "node sink is held up by a reload") {
+				t.Error(err)
+			}
 		})
 	}
 }

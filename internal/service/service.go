@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/frameloom/frameloom/graphs"
@@ -87,6 +88,8 @@ type Service struct {
 	failures *failures
 	reports  fleet.Call[bool, report]
 	settled  fleet.Call[change, *Source]
+	// starved, unless it is nil, says which node a reload holds up.
+	starved atomic.Pointer[string]
 	// leaveWall stores the wall's last events.
 	leaveWall func()
 
@@ -152,7 +155,7 @@ func (s *Service) Ready() error {
 	if _, cutOff := s.view(); err != nil || cutOff != nil {
 		return cmp.Or(err, cutOff)
 	}
-	if stuck := s.stuck(Hung); stuck != "" {
+	if stuck := cmp.Or(s.stuck(Hung), *cmp.Or(s.starved.Load(), new(""))); stuck != "" {
 		return refuse(ErrUnavailable, "no progress for %s: %s", Hung, stuck)
 	}
 	return nil

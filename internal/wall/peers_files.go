@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/frameloom/frameloom/internal/fleet"
 )
@@ -26,11 +27,8 @@ type partSent struct {
 // openFile finds an event's file on a worker of the name that made it or, since they may share a folder, on this one.
 func (p *peers) openFile(ctx context.Context, event record, what string) (io.ReaderAt, fileFacts) {
 	facts := fileFacts{Status: http.StatusServiceUnavailable, Why: "the " + what + " is on the worker " + event.Worker + ", which does not answer"}
-	self := fleet.Worker{ID: p.member.ID, Name: p.name}
-	for i, w := range append([]fleet.Worker{self}, p.view().Workers...) {
-		if i > 0 && (w.Name != event.Worker || w.ID == self.ID) {
-			continue
-		}
+	makers := slices.DeleteFunc(slices.Clone(p.view().Workers), func(w fleet.Worker) bool { return w.Name != event.Worker || w.ID == p.member.ID })
+	for _, w := range append(makers, fleet.Worker{ID: p.member.ID, Name: p.name}) {
 		file := &farFile{ctx: ctx, ask: p.askFile, worker: w.ID, wanted: partWanted{Event: event.kept.ID, What: what}}
 		sent, err := file.fetch()
 		if err == nil && sent.Status == http.StatusOK {

@@ -166,7 +166,7 @@ func (w *worker) ask(line, body string, headers ...string) string {
 func (w *worker) expect(want, line, body string) {
 	w.Helper()
 	if got := w.ask(line, body); !regexp.MustCompile("^" + want).MatchString(got) {
-		w.Fatalf("%s %s: got %s, want %s", line, body, got, want)
+		w.Fatalf("%s %s: got %.1000q, want %s", line, body, got, want)
 	}
 }
 

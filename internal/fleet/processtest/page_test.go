@@ -5,13 +5,18 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/frameloom/frameloom/internal/cameratest"
 	"github.com/frameloom/frameloom/internal/fixture"
+	"github.com/frameloom/frameloom/internal/natsconn"
 )
 
 const zone = `"zones": "middle = 0,0 1,0 1,1 0,1 dwell=1s"`
@@ -52,7 +57,7 @@ func TestAnyWorkerShowsTheWholeFleetOverTLS(t *testing.T) {
 	cert := fixture.Write(t, keys+"/cert.pem", certificate.PEM)
 	fixture.Write(t, keys+"/key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
 	// Messages are small here, so that pictures and files take several.
-	s := newSite(t, 1, fmt.Sprintf(`max_payload: 20000
+	s := newSite(t, 1, fmt.Sprintf(`max_payload: 4000
 		tls {cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true, timeout: 20}
 		authorization {user: ann, password: s3cret, timeout: 20}`, cert, keys+"/key.pem"))
 	s.args = append(s.args, "--nats-user", "ann", "--nats-trust", cert, "--nats-cert", cert, "--nats-key", keys+"/key.pem", "--verbose")
@@ -61,7 +66,7 @@ func TestAnyWorkerShowsTheWholeFleetOverTLS(t *testing.T) {
 	s.env = append(s.env, "FRAMELOOM_NATS_PASSWORD=s3cret")
 
 	home := t.TempDir()
-	a := s.launch(home, fixture.Write(t, home+"/watch.yaml", fixture.Read(t, example())), "--name", "a").serving()
+	a := s.launch(home, example(), "--set", "folder="+home+"/recordings", "--name", "a").serving()
 	a.add(`"worker":"a"`, "door", zone)
 	b := s.start("b")
 	lease := b.settles("a:1")["door"].Lease
@@ -75,21 +80,24 @@ func TestAnyWorkerShowsTheWholeFleetOverTLS(t *testing.T) {
 	if seen.Worker != "a" || seen.Event.Lease != lease || lease == 0 {
 		t.Errorf("got %+v under the lease %d", seen, lease)
 	}
-	inHome := func(path string) string {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(home, path)
-		}
-		return string(fixture.Read(t, path))
-	}
+	conn, err := natsconn.Config{URL: s.URL, Username: "ann", Password: "s3cret", Trust: cert, Cert: cert, Key: keys + "/key.pem"}.Connect(slog.Default())
+	s.must(err)
+	defer conn.Close()
+	asked, err := conn.SubscribeSync("frameloom.worker.*.file")
+	s.must(errors.Join(err, conn.Flush()))
 	files := "GET /api/events/" + seen.Event.ID
-	if b.ask(files+"/snapshot", "") != "200 "+inHome(seen.Event.Snapshot) {
+	if b.ask(files+"/snapshot", "") != "200 "+string(fixture.Read(t, seen.Event.Snapshot)) {
 		t.Error("the snapshot is not the file")
 	}
+	_, err = asked.NextMsg(10 * time.Second) // it came over NATS, although both have the same disk
+	s.must(err)
 
 	a.stop()
+	s.must(os.Rename(seen.Event.Clip, home+"/away"))
 	b.expect("503 .*worker a", files+"/clip", "")
+	s.must(os.Rename(home+"/away", seen.Event.Clip))
 	s.launch(home, "--name", "a").serving()
-	clip := inHome(seen.Event.Clip)
+	clip := string(fixture.Read(t, seen.Event.Clip))
 	if b.ask(files+"/clip", "") != "200 "+clip || b.ask(files+"/clip", "", "Range", "bytes=100-199") != "206 "+clip[100:200] {
 		t.Error("the clip is not the file")
 	}
