@@ -22,12 +22,16 @@ import (
 )
 
 // settingNames can come from the environment or the settings file. Outputs and
-// overwriting cannot: what a command destroys is always on its own line.
+// overwriting cannot: what a command destroys is always on its own line. So events takes only URLs there.
 var settingNames = []string{
 	"model", "labels", "conf", "classes", "fps", "device", "device_memory", "engine", "exact", "workers", "metrics", "quiet", "verbose",
 	"cache", "model_mirror", "log_format", "username", "password", "transport", "trust",
+	"every", "motion", "tiles", "track", "line", "zone", "condition", "events", "format", "quota", "blur", "rtsp", "rtsp_username", "rtsp_password",
 	"listen", "data", "files", "hosts", "max_cameras", "token_file", "tls_cert", "tls_key", "stop_timeout",
 }
+
+// withCommas are the lists whose items may hold commas.
+var withCommas = []string{"line", "zone", "condition", "events"}
 
 // Packages read these from the environment themselves, for programs that embed them.
 var passedOn = []string{"model", "cache", "model_mirror"}
@@ -91,7 +95,9 @@ func readSettings(given string) (*viper.Viper, string, error) {
 
 // fromFile returns a setting as it would be typed for its flag. Relative paths start at dir.
 func fromFile(file *viper.Viper, name, dir string) string {
-	if _, list := file.Get(name).([]any); list {
+	if _, list := file.Get(name).([]any); list && slices.Contains(withCommas, name) {
+		return strings.Join(file.GetStringSlice(name), "\n")
+	} else if list {
 		return strings.Join(file.GetStringSlice(name), ",")
 	}
 	value := file.GetString(name)

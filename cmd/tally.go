@@ -33,6 +33,7 @@ type tally struct {
 	mu      sync.Mutex
 	frames  int
 	objects map[string]int // nil if the graph gives none
+	events  map[string]int // nil if it has no rules
 	shares  map[*stream.Stream]float64
 	unknown bool // a stream does not say how long it is
 }
@@ -48,10 +49,20 @@ func newTally(plan *graphs.Plan) (*tally, error) {
 	if len(g.frames) == 0 {
 		t.noun, g.frames = "item", g.items
 	}
+	rules := map[*graphs.Step]graphs.Output{}
+	for _, step := range plan.Steps {
+		if step.Spec.Name == "rules" {
+			rules[step], t.events = graphs.Output{From: step}, map[string]int{}
+			if _, known := g.objects[step.Source]; !known { // no objects are written, so those that count are the rules'
+				g.objects[step.Source] = step.Links[0].Output
+			}
+		}
+	}
 	if len(g.objects) > 0 {
 		t.objects = map[string]int{}
 	}
-	return t, errors.Join(watch(plan, g.frames, watcher{item: t.frame, end: t.end}), watch(plan, g.objects, watcher{item: t.found}))
+	return t, errors.Join(watch(plan, g.frames, watcher{item: t.frame, end: t.end}),
+		watch(plan, g.objects, watcher{item: t.found}), watch(plan, rules, watcher{item: t.happened}))
 }
 
 // begin starts the clock, once the graph has opened.
@@ -79,6 +90,18 @@ func (t *tally) found(_ flowunit.Item, value any) {
 		if len(t.objects) < mostLabels || t.objects[object.Label] > 0 {
 			t.objects[object.Label]++
 		}
+	}
+}
+
+func (t *tally) happened(_ flowunit.Item, value any) {
+	events, _ := value.(*media.Events)
+	if events == nil || len(events.List) == 0 {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, event := range events.List {
+		t.events[event.Rule+" "+cmp.Or(event.Direction, event.Kind)]++
 	}
 }
 
@@ -139,6 +162,9 @@ func (t *tally) summary(stats scheduler.Stats, interrupted bool) string {
 	if t.frames > 0 && t.objects != nil {
 		lines = append(lines, "objects: "+t.byClass())
 	}
+	if t.frames > 0 && t.events != nil {
+		lines = append(lines, "events: "+t.byRule())
+	}
 	if t.frames > 0 {
 		lines = append(lines, map[string]string{"frame": "ms a frame: ", "item": "ms an item: "}[t.noun]+t.byNode(stats.Nodes))
 	}
@@ -154,6 +180,14 @@ func (t *tally) byClass() string {
 	}
 	if len(labels) > most {
 		parts = append(parts, fmt.Sprintf("and %d more classes", len(labels)-most))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+func (t *tally) byRule() string {
+	var parts []string
+	for _, what := range slices.Sorted(maps.Keys(t.events)) {
+		parts = append(parts, fmt.Sprintf("%s %d", what, t.events[what]))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }

@@ -27,7 +27,7 @@ type clips struct {
 	Packets flowunit.In[*media.Packet]  `entry:"packets"`
 
 	Path    flowunit.Path `option:"path" required:"true" help:"A folder."`
-	Quota   size          `option:"quota" help:"The most that the folder's snapshots and clips take together, such as 500MB; the oldest are deleted. 10GB if no node gives one."`
+	Quota   size          `option:"quota" settings:"-" help:"The most that the folder's snapshots and clips take together, such as 500MB; the oldest are deleted. 10GB if no node gives one."`
 	Before  time.Duration `option:"before" default:"5s" help:"Time before an event. A clip begins at the key frame before that."`
 	After   time.Duration `option:"after" default:"5s" help:"Time after an event. Another event in that time extends the clip."`
 	Longest time.Duration `option:"longest" default:"2m" help:"No clip is extended past this length; the event gets a new one."`

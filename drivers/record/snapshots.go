@@ -30,7 +30,7 @@ type snapshots struct {
 	Out    flowunit.Out[*media.Events] `port:"events"`
 
 	Path    flowunit.Path `option:"path" required:"true" help:"A folder."`
-	Quota   size          `option:"quota" help:"The most that the folder's snapshots and clips take together, such as 500MB; the oldest are deleted. 10GB if no node gives one."`
+	Quota   size          `option:"quota" settings:"-" help:"The most that the folder's snapshots and clips take together, such as 500MB; the oldest are deleted. 10GB if no node gives one."`
 	Quality int           `option:"quality" default:"85" min:"1" max:"100" help:"Higher is better and larger."`
 
 	recorder recorder
