@@ -40,13 +40,14 @@ nodes:
       every: "${every}"
       motion: "${motion}"
       tiles: "${tiles}"
+  # It takes the boxes off blurred video. It comes before track, since the web page shows the last objects of a graph.
+  unboxed: {unit: filter, with: {objects: "false"}}
   track: {unit: track}
   out: {unit: jsonl, with: {path: "${output}", overwrite: "${overwrite}"}}
   rules: {unit: rules, with: {lines: "${lines}", zones: "${zones}", conditions: "${conditions}"}}
   snapshots: {unit: snapshots, with: {path: "${record}", quota: "${quota}"}}
   clips: {unit: clips, with: {path: "${record}", quota: "${quota}"}}
   blur: {unit: blur}
-  unboxed: {unit: filter, with: {objects: "false"}}
   draw: {unit: draw}
   video: {unit: video_file, with: {path: "${video}", overwrite: "${overwrite}"}}
   rtsp: {unit: rtsp, with: {listen: "${rtsp}", username: "${rtsp_username}", password: "${rtsp_password}"}}
@@ -59,5 +60,6 @@ edges:
   - decode -> blur -> draw -> video
   - draw -> rtsp
   - track -> blur
-  - track -> unboxed -> draw
+  - track -> draw
+  - find -> unboxed -> draw
   - rules -> draw

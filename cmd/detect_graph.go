@@ -35,8 +35,14 @@ func detectGraphFor(flags *pflag.FlagSet, sources []string) (*graphs.Graph, erro
 			return nil, err
 		}
 	}
+	// These two have no bridge: rules passes nothing on, and draw has its objects from either track or unboxed.
 	if !j.rules {
-		g.Remove("rules") // it passes nothing on, so there is nothing to bridge
+		g.Remove("rules")
+	}
+	if j.blur && j.shown && j.rules {
+		g.Edges = slices.DeleteFunc(g.Edges, func(e graphs.Edge) bool { return e.From.Node == "track" && e.To.Node == "draw" })
+	} else {
+		g.Remove("unboxed")
 	}
 	for name, wanted := range j.nodes() {
 		if !wanted {
@@ -55,7 +61,6 @@ func (j *job) nodes() map[string]bool {
 		"snapshots": j.has("record"),
 		"clips":     j.has("record"),
 		"blur":      j.blur,
-		"unboxed":   j.blur && j.shown && j.rules,
 		"draw":      j.shown && (!j.blur || j.rules),
 		"video":     j.given("video"),
 		"rtsp":      j.has("rtsp"),

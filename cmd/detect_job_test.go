@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/frameloom/frameloom/internal/fixture"
+	"github.com/frameloom/frameloom/internal/onnx/onnxtest"
 )
 
 // The car of drive crosses middle once, outwards, and starts in left.
@@ -20,9 +22,13 @@ const (
 	left   = "left = 0,0 0.3,0 0.3,1 0,1"
 )
 
-// drive makes a video of 24 frames in which a car goes from left to right.
+// drive makes a video of 24 frames in which a car goes from left to right: its model moves boxes as the picture turns green.
 func (u *user) drive(name string) {
-	fixture.FFmpeg(u, u.path(name), "-f", "lavfi", "-i", "color=black:416x234:10[a];color=red:32x32:10[b];[a][b]overlay=x=64+80*t:y=32",
+	if model := u.home + "/global.onnx"; !exists(model) {
+		fixture.Write(u, model, fixture.Read(u, onnxtest.RedCells{Global: true}.Build().Save(u.T)))
+		u.env = append(u.env, "FRAMELOOM_MODEL="+model)
+	}
+	fixture.FFmpeg(u, u.path(name), "-f", "lavfi", "-i", "color=0x007800:416x416:10,fade=in:0:24,drawbox=64:32:32:32:red:fill",
 		"-frames:v", "24", "-preset", "ultrafast", "-g", "10")
 }
 
@@ -75,7 +81,7 @@ func TestEventsGoToEveryPlace(t *testing.T) {
 	if len(events) != 1 || posted.String() != files["each/a.jsonl"] || !exists(events[0].Snapshot) || countFrames(t, events[0].Clip) != 24 {
 		t.Errorf("posted %s, and wrote %s", &posted, files["each/a.jsonl"])
 	}
-	if !strings.Contains(files["e.CSV"], ",cross,line1,out,") || !strings.HasPrefix(files["tracks.txt"], "1,1,64,32,32,32,") {
+	if !strings.Contains(files["e.CSV"], ",cross,line1,out,") || !strings.HasPrefix(files["tracks.txt"], "1,1,") {
 		t.Errorf("got:\n%s%s", files["e.CSV"], files["tracks.txt"])
 	}
 }
@@ -103,13 +109,13 @@ func TestTheGraphHasOnlyWhatIsAskedFor(t *testing.T) {
 	for args, want := range map[string]string{
 		"detect a":                     plain,
 		"detect a --video v.mp4":       plain + "; decode -> draw -> video; find -> draw",
-		"detect a --blur --rtsp :8554": plain + "; decode -> blur; blur -> rtsp; find -> blur",
+		"detect a --blur --rtsp :8554": plain + "; decode -> blur -> rtsp; find -> blur",
 		"detect a --track":             "camera -> decode -> find -> track -> out",
-		"detect a --condition pts>1":   "camera -> decode -> find -> track; track -> rules; rules -> events",
+		"detect a --condition pts>1":   "camera -> decode -> find -> track; track -> rules -> events",
 		"serve":                        "camera -> decode -> find -> track -> out; track -> rules",
 		"serve --track=false":          plain,
 		"serve --events nats://127.0.0.1:9/a --events mqtt://127.0.0.1:9 --events nats://127.0.0.1:9/b": "camera -> decode -> find -> track; " +
-			"track -> rules; rules -> nats; rules -> mqtt; rules -> nats2",
+			"track -> rules -> nats; rules -> mqtt; rules -> nats2",
 	} {
 		rest, edges, _ := strings.Cut(u.run(0, "", append(strings.Fields(args), "--print-graph")...).stdout.String(), "edges:\n  - ")
 		if got := strings.ReplaceAll(strings.TrimSpace(edges), "\n  - ", "; "); got != want || regexp.MustCompile(`every|motion|tiles|quota|record|username`).MatchString(rest) {
@@ -122,7 +128,7 @@ func TestThePrintedGraphWithRulesIsTheOneThatRuns(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.drive("a.mp4")
-	args := []string{"detect", "a.mp4", "--line", middle, "--line", "Tür 2 = 0.5,0 0.5,1", "--every", "2", "--motion", "--tiles", "1x1"}
+	args := []string{"detect", "a.mp4", "--line", middle, "--line", "Tür 2 = 0.3,0 0.3,1", "--every", "2", "--motion", "--tiles", "1x1"}
 	printed := u.run(0, "", append(args, "--print-graph")...).stdout.String()
 	fixture.Write(t, u.path("graph.yaml"), printed)
 	ids := regexp.MustCompile(`"id":"[^"]*"`)
@@ -242,7 +248,7 @@ func TestRulesFromSettings(t *testing.T) {
 	has("find -> out\n")
 	has("out: {unit: csv")
 	has("out: {unit: jsonl", "-o=a.jsonl")
-	has("rules -> webhook\n  - rules -> mqtt\n", "--line="+middle)
+	has("-> webhook\n  - rules -> mqtt\n", "--line="+middle)
 	fixture.Write(t, settings, "line:\r\n  - "+middle+"\r\n  - b = 0,0 1,1\r\n")
 	has(`"line1 = ` + middle + `\nb = 0,0 1,1"`)
 	has("find -> out\n", "--track=false")
@@ -267,6 +273,16 @@ func TestPlainServeCountsAtACamerasOwnLine(t *testing.T) {
 	if s.stop(0, "line gate"); !strings.Contains(s.stdout.String(), `"track":1`) {
 		t.Errorf("no tracks in:\n%s", &s.stdout)
 	}
+}
+
+func TestServeWithBlurStillReportsObjects(t *testing.T) {
+	t.Parallel()
+	u := newOperator(t)
+	s := u.serve("--files", "clips", "--blur", "--video", "seen/", "--events", "events/")
+	s.put("201", "door", "loop:a.mp4", "")
+	s.client = &http.Client{Timeout: 2 * time.Second}
+	eventually(t, "a track", func() bool { return strings.Contains(s.ask("GET", "/api/events?results=1", ""), `"track":1`) })
+	s.stop(0, "")
 }
 
 func TestHelpIsGrouped(t *testing.T) {

@@ -8,7 +8,7 @@ params:
   classifier: {default: "hf:microsoft/resnet-50", help: "An ONNX file or hf:OWNER/REPO."}
   classes: {default: [car, truck, bus], help: "The objects to classify."}
   results: {default: "-", help: "Where the JSON Lines go: a file, a folder ending in /, or - for standard output."}
-  video: {default: "annotated/", help: "Where the annotated video goes: a file, or a folder ending in /."}
+  video: {help: "Where the annotated video goes: a file, or a folder ending in /."}
 nodes:
   camera: {unit: video_source, with: {url: "${source}"}}
   decode: {unit: decode}

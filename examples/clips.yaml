@@ -3,7 +3,7 @@
 #   frameloom run examples/clips.yaml --set source=door.mp4 --set folder=recordings
 params:
   source: {}
-  folder: {default: recordings}
+  folder: {help: "Where snapshots and clips are kept."}
   lines: {default: "middle = 0.5,0 0.5,1", per_source: true}
 nodes:
   camera: {unit: video_source, with: {url: "${source}"}}

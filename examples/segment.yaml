@@ -5,7 +5,7 @@ params:
   source: {help: "Files, folders, patterns or a camera's URL."}
   segmenter: {help: "A semantic segmentation model, such as DeepLab, as ONNX."}
   results: {default: "-", help: "Where the JSON Lines go: a file, a folder ending in /, or - for standard output."}
-  video: {default: "annotated/", help: "Where the annotated video goes: a file, or a folder ending in /."}
+  video: {help: "Where the annotated video goes: a file, or a folder ending in /."}
 nodes:
   camera: {unit: video_source, with: {url: "${source}"}}
   decode: {unit: decode}

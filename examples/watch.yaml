@@ -3,7 +3,7 @@
 #   frameloom serve examples/watch.yaml --set folder=recordings
 params:
   source: {}
-  folder: {default: recordings}
+  folder: {help: "Where snapshots and clips are kept."}
   classes: {default: "", per_source: true, help: "The classes to look for, as in person,car. Empty finds all."}
   lines: {default: "", per_source: true, help: "Draw them later, on the camera's picture."}
   zones: {default: "", per_source: true, help: "Draw them later, on the camera's picture."}
