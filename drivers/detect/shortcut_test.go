@@ -118,7 +118,7 @@ func TestABrokenCacheOnlyCostsTime(t *testing.T) {
 
 func TestRealModelsKeepTheirBoxesOnShortcuts(t *testing.T) {
 	clip := fixture.Data(t, "video/pedestrians.avi")
-	for name, wantLog := range map[string]string{"yolox_nano": "(416x320, ", "yolov5n": "the model cannot run that way"} {
+	for name, wantLog := range map[string]string{"yolox_nano": "(416x320, ", "yolov5n": "(640x480, openvino"} {
 		t.Run(name, func(t *testing.T) {
 			newCache(t)
 			with := options{"model": fixture.Data(t, "models/"+name+".onnx"), "fps": 1, "engine": "openvino"}

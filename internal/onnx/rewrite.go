@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -9,7 +10,8 @@ import (
 
 // Edit is a change to a model's first input.
 type Edit struct {
-	// Shape, if set, replaces the input's. The shapes that the file stores of other values are dropped.
+	// Shape, if set, replaces the input's. The shapes that the file stores of other values are dropped,
+	// and a YOLO grid that is baked in is cut down to a smaller input.
 	Shape media.Shape
 	// Fold, which needs a Shape, cuts the steps that [Model.Folds] finds: the input is then what they would give.
 	Fold bool
@@ -23,10 +25,12 @@ func (m *Model) Rewrite(edit Edit) (data []byte, inputs, outputs []Value) {
 	if edit.Shape != nil {
 		inputs[0].Shape = edit.Shape
 	}
+	size := sides(edit.Shape)
 	if edit.Fold {
-		cut = m.folding()
+		cut, size = m.folding(), size.Mul(2)
 		inputs[0].Name = cut[0].Outputs[0]
 	}
+	changed := m.regrid(sides(m.Inputs[0].Shape), size)
 	var added Message
 	for i := range outputs {
 		output := &outputs[i]
@@ -48,6 +52,12 @@ func (m *Model) Rewrite(edit Edit) (data []byte, inputs, outputs []Value) {
 
 	var r reader
 	graph, nodes := make(Message, 0, len(m.data)+len(added)+1024), m.Nodes
+	for _, name := range slices.Sorted(maps.Keys(changed)) {
+		const tensor = 4
+		value := Message{}.Text(attributeName, "value").Bytes(attributeTensor, changed[name]).Int(attributeType, tensor)
+		graph = graph.Bytes(graphNode, EncodeNode("Constant", nil, []string{name}, value))
+	}
+	replaced := func(name string) bool { return changed[name] != nil }
 	var model Message
 	for part := range r.fields(m.data) {
 		if part.number != modelGraph {
@@ -56,8 +66,13 @@ func (m *Model) Rewrite(edit Edit) (data []byte, inputs, outputs []Value) {
 		}
 		for f := range r.fields(part.bytes) {
 			keep := f.number != graphOutput && f.number != graphValueInfo
-			if f.number == graphNode {
-				keep, nodes = !slices.Contains(cut, nodes[0]), nodes[1:]
+			switch f.number {
+			case graphNode:
+				keep, nodes = !slices.Contains(cut, nodes[0]) && !slices.ContainsFunc(nodes[0].Outputs, replaced), nodes[1:]
+			case graphInitializer:
+				keep = !replaced(string(r.find(f.bytes, tensorName).bytes))
+			case graphInput: // old files list their constants here too
+				keep = !replaced(readValue(&r, f.bytes).Name)
 			}
 			if f.number == graphInput && readValue(&r, f.bytes).Name == m.Inputs[0].Name {
 				graph = graph.Bytes(graphInput, EncodeValue(inputs[0]))

@@ -18,6 +18,8 @@ type RedCells struct {
 	NHWC    bool
 	// Global makes boxes depend on the whole input, padding included, so that a fitted input moves them.
 	Global bool
+	// Baked makes it give pixels, by a grid and sizes that are constants.
+	Baked bool
 }
 
 // Build returns the model.
@@ -31,6 +33,7 @@ func (r RedCells) Build() *Builder {
 		picture = b.Cast(b.Input("images", element, batch, 3, side, side), media.Float32)
 	}
 	var levels []any
+	var corners, strides []float32
 	for _, stride := range []int{8, 16, 32} {
 		cells := b.Op("AveragePool", picture, Ints("kernel_shape", stride, stride), Ints("strides", stride, stride))
 		layer := func(in string, weights, biases []float32) string {
@@ -48,9 +51,22 @@ func (r RedCells) Build() *Builder {
 		object := b.Op("Sigmoid", layer(cells, redness, []float32{-20}))
 		class := b.Op("Sigmoid", layer(cells, make([]float32, 3*classes), classBiases))
 		level := b.Op("Concat", box, object, class, onnx.EncodeInt("axis", 1))
-		levels = append(levels, b.Op("Reshape", level, b.Int64s(0, int64(5+classes), -1)))
+		across, count := side/stride, -1
+		if r.Baked {
+			count = across * across
+		}
+		for cell := range count {
+			corners, strides = append(corners, float32(cell%across), float32(cell/across)), append(strides, float32(stride))
+		}
+		levels = append(levels, b.Op("Reshape", level, b.Int64s(0, int64(5+classes), int64(count))))
 	}
 	rows := b.Op("Transpose", b.Op("Concat", append(levels, onnx.EncodeInt("axis", 2))...), Ints("perm", 0, 2, 1))
+	if r.Baked {
+		part := func(from, to int64) string { return b.Op("Slice", rows, b.Int64s(from), b.Int64s(to), b.Int64s(2)) }
+		scale := b.Floats(strides, len(strides), 1)
+		centres := b.Op("Mul", b.Op("Add", part(0, 2), b.Floats(corners, 1, len(strides), 2)), scale)
+		rows = b.Op("Concat", centres, b.Op("Mul", b.Op("Exp", part(2, 4)), scale), part(4, int64(5+classes)), onnx.EncodeInt("axis", 2))
+	}
 	if r.Element == media.Float16 {
 		b.Output("output", b.Cast(rows, media.Float16), media.Float16)
 	} else {
