@@ -48,6 +48,8 @@ type Object struct {
 	Track int64
 	// Points are a face's landmarks or a body's joints, in the model's order.
 	Points []Point
+	// Mask is its shape within Box, if the model gives one.
+	Mask *Mask
 	// Embedding and Attributes are what later models made of the object, if any did.
 	Embedding  []float32
 	Attributes []Attribute
@@ -56,6 +58,9 @@ type Object struct {
 // Clone returns a copy that shares nothing with o.
 func (o Object) Clone() Object {
 	o.Points, o.Embedding, o.Attributes = slices.Clone(o.Points), slices.Clone(o.Embedding), slices.Clone(o.Attributes)
+	if m := o.Mask; m != nil {
+		o.Mask = &Mask{m.Width, m.Height, slices.Clone(m.Cells)}
+	}
 	return o
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -39,14 +38,6 @@ func reference[T any](t *testing.T, python, task, model, view string, pictures [
 		t.Fatalf("the reference has %d answers for %d pictures", len(all), len(pictures))
 	}
 	return all
-}
-
-func peersPython(t *testing.T) string {
-	python := filepath.Join(fixture.Root(), ".native/peers/bin/python")
-	if _, err := os.Stat(python); err != nil {
-		fixture.Missing(t, "the peers' Python, which make lint and make bench install")
-	}
-	return python
 }
 
 // exported exports a checkpoint, and returns it with a Python that has Transformers.
@@ -87,14 +78,14 @@ func cosines(got map[string][]*media.Objects, pictures []string, want [][]float3
 func TestOSNetAgreesWithOpenCV(t *testing.T) {
 	const view = "101,33,110,190"
 	pictures, model := photographs(t), fixture.Data(t, "models/osnet_x0_25_msmt17.onnx")
-	want := reference[[]float32](t, peersPython(t), "osnet", model, view, pictures)
+	want := reference[[]float32](t, fixture.Python(t), "osnet", model, view, pictures)
 	got := objectsOf(t, second(t, "embed", options{"model": model}, pictures, views[view]...))
 	wantAgreement(t, "cosines", cosines(got, pictures, want), 0.97, 0.995)
 }
 
 func TestDeepLabAgreesWithOpenCV(t *testing.T) {
 	pictures, model := photographs(t), fixture.Data(t, "models/deeplab_v3_257.onnx")
-	want := reference[[]uint16](t, peersPython(t), "deeplab", model, "whole", pictures)
+	want := reference[[]uint16](t, fixture.Python(t), "deeplab", model, "whole", pictures)
 	got := results[*media.ClassMap](t, second(t, "segment", options{"model": model}, pictures), "second.map")
 	var shares []float64
 	for i, path := range pictures {

@@ -14,7 +14,7 @@ import (
 func init() {
 	flowunit.Register[composite](flowunit.Spec{
 		Name: "detect", Kind: flowunit.Composite, Devices: append(slices.Clone(inference.Kinds), kindOpenCL),
-		Help: "Finds objects with a YOLOX, YOLOv5, YOLOv8/11, end-to-end YOLO or DETR model.",
+		Help: "Finds objects with a YOLOX, YOLOv5, YOLOv8/11 (also pose and masks), end-to-end YOLO or DETR model, or faces with YuNet.",
 	})
 }
 

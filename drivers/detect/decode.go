@@ -17,50 +17,76 @@ const (
 	mostCandidates = 5000
 )
 
-// decode returns the objects with at least the score conf, by falling score, in pixels of an input of that size.
-func (p *profile) decode(outputs []media.Tensor, size image.Point, conf float32) ([]media.Object, error) {
-	for _, index := range p.outputs {
-		if index >= len(outputs) || outputs[index].Element != media.Float32 || len(outputs[index].Shape) != 3 {
+// candidate is an object, and the cell of a YOLOv8 output that has its joints or the weights of its mask.
+type candidate struct {
+	media.Object
+	cell int
+}
+
+// decode returns the objects with at least the score conf, by falling score, in pixels of an input of that size. It leaves out masks.
+func (p *profile) decode(outputs []media.Tensor, size image.Point, conf float32) ([]candidate, error) {
+	shapes := make([]media.Shape, len(p.outputs))
+	for i, index := range p.outputs {
+		if index >= len(outputs) || outputs[index].Element != media.Float32 {
 			return nil, fmt.Errorf("its outputs are not those of %s", p.family)
 		}
+		shapes[i] = outputs[index].Shape
 	}
-	first := outputs[p.outputs[0]]
-	if _, ok := p.family.classes(first.Shape, size); !ok {
-		return nil, fmt.Errorf("an output of %s is not that of %s for a %dx%d input", first.Shape, p.family, size.X, size.Y)
+	if classes, ok := p.classesIn(p.family, shapes, size); !ok || classes != p.classes {
+		return nil, fmt.Errorf("outputs of %s are not those of %s for a %dx%d input", shapes, p.family, size.X, size.Y)
 	}
-	values, columns := media.Values[float32](first), first.Shape[2]
-	var found []media.Object
+	values := func(output int) []float32 { return media.Values[float32](outputs[p.outputs[output]]) }
+	columns, limit := shapes[0][2], float32(overlap)
+	var found []candidate
 	switch p.family {
 	case yolox, yoloxDecoded, yolov5:
-		found = decodeRows(values, columns, conf, p.family == yolox, size)
-	case yolov8:
-		found = decodeColumns(values, columns, conf)
+		found = decodeRows(values(0), columns, conf, p.family == yolox, size)
+	case yolov8, yolov8Pose, yolov8Masks:
+		found = decodeColumns(values(0)[:(4+p.classes)*columns], columns, conf)
 	case endToEnd:
-		found = decodeEndToEnd(values, conf)
+		found = decodeEndToEnd(values(0), conf)
 	case detr, detrSigmoid:
-		found = decodeQueries(values, media.Values[float32](outputs[p.outputs[1]]), columns, conf, p.family == detr, size)
+		found = decodeQueries(values(0), values(1), columns, conf, p.family == detr, size)
+	case yunet:
+		found, limit = decodeFaces(values, size, conf), faceOverlap
 	}
-	slices.SortStableFunc(found, func(a, b media.Object) int { return cmp.Compare(b.Score, a.Score) })
+	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(b.Score, a.Score) })
 	if found = found[:min(len(found), mostCandidates)]; p.family == endToEnd || p.family.isDETR() {
 		return found, nil
 	}
-	return suppress(found), nil
+	if found = suppress(found, limit); p.family == yolov8Pose {
+		for i := range found {
+			found[i].Points = p.joints(outputs, &found[i])
+		}
+	}
+	return found, nil
 }
 
-// classes returns the number of classes in an output, which is 0 if it cannot
-// tell, or false if the family has no such output for that input.
-func (f family) classes(shape media.Shape, size image.Point) (int, bool) {
-	if len(shape) != 3 {
+// classesIn returns the number of classes in the outputs that a family reads, which is 0
+// if it cannot tell, or false if the family has no such outputs for that input.
+func (p *profile) classesIn(f family, shapes []media.Shape, size image.Point) (int, bool) {
+	if len(shapes[0]) != 3 || f.isDETR() && (len(shapes[1]) != 3 || shapes[1][2] != 4) {
 		return 0, false
 	}
-	rows, columns := shape[1], shape[2]
+	rows, columns := shapes[0][1], shapes[0][2]
 	switch f {
 	case yolox, yoloxDecoded:
 		return columns - 5, columns > 5 && isGrid(rows, size)
 	case yolov5:
 		return columns - 5, columns > 5 && rows%3 == 0 && isGrid(rows/3, size)
-	case yolov8:
+	case yolov8, yolov8Pose, yolov8Masks:
+		if f == yolov8Pose {
+			rows -= p.pose[0] * p.pose[1]
+		}
+		if f == yolov8Masks {
+			if len(shapes[1]) != 4 || image.Pt(shapes[1][3], shapes[1][2]) != size.Div(prototypeStride) {
+				return 0, false
+			}
+			rows -= shapes[1][1]
+		}
 		return rows - 4, rows > 4 && isGrid(columns, size)
+	case yunet:
+		return 1, areFaces(shapes, size)
 	case endToEnd:
 		return 0, columns == 6
 	case detr:
@@ -103,7 +129,7 @@ func best(scores []float32) (class int, score float32) {
 func exp(x float32) float32 { return float32(math.Exp(float64(x))) }
 
 // decodeRows reads rows of centre, size, objectness and class scores. If raw, the first four are relative to a cell.
-func decodeRows(values []float32, columns int, conf float32, raw bool, size image.Point) (found []media.Object) {
+func decodeRows(values []float32, columns int, conf float32, raw bool, size image.Point) (found []candidate) {
 	for index := range len(values) / columns {
 		row := values[index*columns:][:columns]
 		if !(row[4] >= conf) { // no class can raise it, and nearly all cells end here
@@ -124,13 +150,13 @@ func decodeRows(values []float32, columns int, conf float32, raw bool, size imag
 			s := float32(stride)
 			box = centred((row[0]+float32(cell%across))*s, (row[1]+float32(cell/across))*s, exp(row[2])*s, exp(row[3])*s)
 		}
-		found = append(found, media.Object{Class: class, Score: score, Box: box})
+		found = append(found, candidate{Object: media.Object{Class: class, Score: score, Box: box}})
 	}
 	return found
 }
 
 // decodeColumns reads a row each of centre, size and every class, going through memory in order.
-func decodeColumns(values []float32, cells int, conf float32) (found []media.Object) {
+func decodeColumns(values []float32, cells int, conf float32) (found []candidate) {
 	at := map[int]int{} // from a cell to its object
 	for class := range len(values)/cells - 4 {
 		for cell, score := range values[(4+class)*cells:][:cells] {
@@ -140,7 +166,7 @@ func decodeColumns(values []float32, cells int, conf float32) (found []media.Obj
 			if i, seen := at[cell]; !seen {
 				at[cell] = len(found)
 				box := centred(values[cell], values[cells+cell], values[2*cells+cell], values[3*cells+cell])
-				found = append(found, media.Object{Class: class, Score: score, Box: box})
+				found = append(found, candidate{media.Object{Class: class, Score: score, Box: box}, cell})
 			} else if score > found[i].Score {
 				found[i].Class, found[i].Score = class, score
 			}
@@ -150,18 +176,18 @@ func decodeColumns(values []float32, cells int, conf float32) (found []media.Obj
 }
 
 // decodeEndToEnd reads rows of two corners, score and class.
-func decodeEndToEnd(values []float32, conf float32) (found []media.Object) {
+func decodeEndToEnd(values []float32, conf float32) (found []candidate) {
 	for row := range slices.Chunk(values, 6) {
 		if row[4] >= conf && row[5] >= 0 {
 			box := media.Box{Left: row[0], Top: row[1], Width: row[2] - row[0], Height: row[3] - row[1]}
-			found = append(found, media.Object{Class: int(row[5] + 0.5), Score: row[4], Box: box})
+			found = append(found, candidate{Object: media.Object{Class: int(row[5] + 0.5), Score: row[4], Box: box}})
 		}
 	}
 	return found
 }
 
 // decodeQueries reads logits, and boxes as shares of the input. With softmax, the last logit means no object.
-func decodeQueries(logits, boxes []float32, columns int, conf float32, softmax bool, size image.Point) (found []media.Object) {
+func decodeQueries(logits, boxes []float32, columns int, conf float32, softmax bool, size image.Point) (found []candidate) {
 	width, height := float32(size.X), float32(size.Y)
 	for query := range min(len(logits)/columns, len(boxes)/4) {
 		row := logits[query*columns:][:columns]
@@ -176,17 +202,17 @@ func decodeQueries(logits, boxes []float32, columns int, conf float32, softmax b
 			score = 1 / sum
 		}
 		if b := boxes[query*4:]; score >= conf {
-			found = append(found, media.Object{Class: class, Score: score, Box: centred(b[0]*width, b[1]*height, b[2]*width, b[3]*height)})
+			found = append(found, candidate{Object: media.Object{Class: class, Score: score, Box: centred(b[0]*width, b[1]*height, b[2]*width, b[3]*height)}})
 		}
 	}
 	return found
 }
 
 // suppress keeps, of objects sorted by falling score, those that no kept one of their class overlaps.
-func suppress(sorted []media.Object) []media.Object {
+func suppress(sorted []candidate, limit float32) []candidate {
 	kept := sorted[:0]
 	for _, o := range sorted {
-		if !slices.ContainsFunc(kept, func(k media.Object) bool { return k.Class == o.Class && k.Box.IoU(o.Box) > overlap }) {
+		if !slices.ContainsFunc(kept, func(k candidate) bool { return k.Class == o.Class && k.Box.IoU(o.Box) > limit }) {
 			kept = append(kept, o)
 		}
 	}

@@ -112,7 +112,9 @@ func (u *boxes) Process(item flowunit.Item) error {
 		return flowunit.Fatal(err)
 	}
 	frame, outputs := u.Frames.Get(item), u.Tensors.Get(item)
-	found, err := u.detector.objects(outputs, frame, min(float32(conf), weakScore))
+	found, err := u.detector.objects(outputs, frame, min(float32(conf), weakScore), func(o *media.Object) bool {
+		return o.Score >= float32(conf) && (wanted == nil || wanted[o.Class])
+	})
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	goimage "image"
 	"log/slog"
-	"slices"
 	"sync"
 
 	"github.com/frameloom/frameloom/device"
@@ -84,8 +83,8 @@ func (r route) String() string {
 	return fmt.Sprintf("%s, %s, %s", shape, r.variant.Engine, r.variant.Precision)
 }
 
-// objects reads a model's outputs, in pixels of the upright frame.
-func (d *detector) objects(outputs *media.Tensors, frame *media.Frame, conf float32) ([]media.Object, error) {
+// objects reads a model's outputs, in pixels of the upright frame. Masks are costly, so only those that masked chooses get one.
+func (d *detector) objects(outputs *media.Tensors, frame *media.Frame, conf float32, masked func(*media.Object) bool) ([]media.Object, error) {
 	n, ok := outputs.Note.(*note)
 	if !ok {
 		return nil, errors.New("detect_boxes needs tensors that began at a detect_input")
@@ -97,14 +96,23 @@ func (d *detector) objects(outputs *media.Tensors, frame *media.Frame, conf floa
 	width, height := frame.Upright()
 	in := n.recipe.Picture
 	scaleX, scaleY := float32(width)/float32(in.Dx()), float32(height)/float32(in.Dy())
-	for i := range found {
-		b := found[i].Box
-		found[i].Box = media.Box{
-			Left: (b.Left - float32(in.Min.X)) * scaleX, Top: (b.Top - float32(in.Min.Y)) * scaleY,
-			Width: b.Width * scaleX, Height: b.Height * scaleY,
-		}.Clip(width, height)
+	objects := make([]media.Object, 0, len(found))
+	for _, c := range found {
+		seen := within(c.Box, in)
+		if seen.Empty() {
+			continue
+		}
+		c.Box = media.Box{Left: seen.Left * scaleX, Top: seen.Top * scaleY, Width: seen.Width * scaleX, Height: seen.Height * scaleY}.Clip(width, height)
+		for i := range c.Points {
+			p := &c.Points[i]
+			p.X, p.Y = (p.X-float32(in.Min.X))*scaleX, (p.Y-float32(in.Min.Y))*scaleY
+		}
+		if objects = append(objects, c.Object); d.profile.family == yolov8Masks && masked != nil && masked(&objects[len(objects)-1]) {
+			seen.Left, seen.Top = seen.Left+float32(in.Min.X), seen.Top+float32(in.Min.Y)
+			objects[len(objects)-1].Mask = d.profile.mask(outputs.List, c.cell, seen)
+		}
 	}
-	return slices.DeleteFunc(found, func(o media.Object) bool { return o.Box.Empty() }), nil
+	return objects, nil
 }
 
 // run takes a frame along a route on the CPU, outside the graph, for a comparison.
@@ -119,5 +127,5 @@ func (d *detector) run(frame *media.Frame, r route) ([]media.Object, error) {
 		return nil, err
 	}
 	defer outputs[0].Release()
-	return d.objects(outputs[0], frame, foundScore)
+	return d.objects(outputs[0], frame, foundScore, nil)
 }

@@ -20,9 +20,11 @@ type fixed struct {
 	zero string
 }
 
-func newFixed() fixed {
+func newFixed() fixed { return newFixedOf(64) }
+
+func newFixedOf(side int) fixed {
 	b := &onnxtest.Builder{}
-	mean := b.Op("ReduceMean", b.Input("images", media.Float32, 1, 3, 64, 64), onnxtest.Ints("axes", 1, 2, 3))
+	mean := b.Op("ReduceMean", b.Input("images", media.Float32, 1, 3, side, side), onnxtest.Ints("axes", 1, 2, 3))
 	return fixed{b, b.Op("Reshape", b.Op("Sub", mean, mean), b.Int64s(1, 1, 1))}
 }
 
@@ -95,17 +97,20 @@ func TestUnrecognisedModels(t *testing.T) {
 		model string
 		want  []string
 	}{
-		"no reading":       {newFixed().gives("out", 10, 9).Save(t), []string{"images float32 1x3x64x64", "out float32 1x10x9", "model.frameloom.yaml", "output: "}},
-		"two readings":     {queries(t, 1, 2), []string{"as detr or as detr_sigmoid", "logits float32 1x1x2", "output: detr  # or detr_sigmoid"}},
-		"six, unexplained": {newFixed().gives("out", 300, 6).Save(t), []string{"output: end_to_end"}},
-		"pose":             {newFixed().with("task", "pose").gives("out", 56, cells).Save(t), []string{`task is "pose"`}},
-		"unmarked pose":    {newFixed().gives("out", 56, cells).Save(t), []string{"output: yolov8"}},
-		"masks":            {newFixed().gives("out", 3*cells, 117).gives("masks", 32, 16).Save(t), []string{"not recognised"}},
-		"wrong family":     {sidecar("output: yolov8"), []string{"says output: yolov8, but that does not fit"}},
-		"unknown key":      {sidecar("ouptut: detr"), []string{"model.frameloom.yaml: line 1", "ouptut"}},
-		"unknown family":   {sidecar("output: ssd"), []string{`output cannot be "ssd"`}},
-		"too few names":    {sidecar("output: detr_sigmoid\nlabels: [a]"), []string{"2 classes, but comes with 1 names"}},
-		"deep":             {sidecar("labels: " + strings.Repeat("[", 100000)), []string{"nested deeper"}},
+		"no reading":           {newFixed().gives("out", 10, 9).Save(t), []string{"images float32 1x3x64x64", "out float32 1x10x9", "model.frameloom.yaml", "output: "}},
+		"two readings":         {queries(t, 1, 2), []string{"as detr or as detr_sigmoid", "logits float32 1x1x2", "output: detr  # or detr_sigmoid"}},
+		"six, unexplained":     {newFixed().gives("out", 300, 6).Save(t), []string{"output: end_to_end"}},
+		"turned boxes":         {newFixed().with("task", "obb").gives("out", 20, cells).Save(t), []string{`task is "obb"`}},
+		"pose of other joints": {newFixed().with("kpt_shape", "[21, 3]").with("names", "[hand]").gives("out", 56, cells).Save(t), []string{"not recognised"}},
+		"no prototypes":        {newFixed().with("task", "segment").gives("out", 116, cells).Save(t), []string{"not recognised"}},
+		"wrong points":         {sidecar("points: [17]"), []string{"as in [17, 3]"}},
+		"unmarked pose":        {newFixed().gives("out", 56, cells).Save(t), []string{"output: yolov8_pose  # or yolov8"}},
+		"masks":                {newFixed().gives("out", 3*cells, 117).gives("masks", 32, 16).Save(t), []string{"not recognised"}},
+		"wrong family":         {sidecar("output: yolov8"), []string{"says output: yolov8, but that does not fit"}},
+		"unknown key":          {sidecar("ouptut: detr"), []string{"model.frameloom.yaml: line 1", "ouptut"}},
+		"unknown family":       {sidecar("output: ssd"), []string{`output cannot be "ssd"`}},
+		"too few names":        {sidecar("output: detr_sigmoid\nlabels: [a]"), []string{"2 classes, but comes with 1 names"}},
+		"deep":                 {sidecar("labels: " + strings.Repeat("[", 100000)), []string{"nested deeper"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantError(t, detect(t, still(64, 64), options{"model": test.model}).err, test.want...)

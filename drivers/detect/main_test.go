@@ -2,6 +2,7 @@ package detect_test
 
 import (
 	"bytes"
+	"cmp"
 	"image"
 	"io"
 	"log/slog"
@@ -104,7 +105,7 @@ func detect(t *testing.T, source any, with options) (result outcome) {
 	var g graphs.Graph
 	if path, ok := source.(string); ok {
 		g.Add("camera", "video_source").With("url", path)
-		g.Add("frames", "decode").With("fps", with["fps"])
+		g.Add("frames", "decode").With("fps", cmp.Or[any](with["fps"], 0))
 		g.Connect("camera -> frames")
 	} else {
 		g.AddValue("frames", flowunit.Spec{Kind: flowunit.Source}, source)

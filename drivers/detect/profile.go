@@ -17,20 +17,36 @@ const (
 	yoloxDecoded family = "yolox_decoded"
 	yolov5       family = "yolov5"
 	yolov8       family = "yolov8"
+	yolov8Pose   family = "yolov8_pose"
+	yolov8Masks  family = "yolov8_masks"
+	yunet        family = "yunet"
 	endToEnd     family = "end_to_end"
 	detr         family = "detr"
 	detrSigmoid  family = "detr_sigmoid"
 )
 
-var families = []family{yolox, yoloxDecoded, yolov5, yolov8, endToEnd, detr, detrSigmoid}
+// families has those that add something to boxes before the plain one, since an error suggests the first that may fit.
+var families = []family{yolox, yoloxDecoded, yolov5, yolov8Masks, yolov8Pose, yolov8, endToEnd, detr, detrSigmoid, yunet}
 
 func (f family) isDETR() bool { return f == detr || f == detrSigmoid }
+
+// task is what Ultralytics' metadata says of a model of the family.
+func (f family) task() string {
+	switch f {
+	case yolov8Pose:
+		return "pose"
+	case yolov8Masks:
+		return "segment"
+	}
+	return "detect"
+}
 
 // profile is all that must be known of a model to detect with it.
 type profile struct {
 	family family
-	// outputs are the indexes of the output to read or, for DETR, of the logits and the boxes.
-	outputs [2]int
+	// outputs are the indexes of those to read: the boxes and any prototypes of masks, DETR's logits and boxes, or [faceOutputNames].
+	outputs []int
+	pose    pose
 	classes int // 0 if the outputs do not tell
 	names   names
 
@@ -57,6 +73,8 @@ func (p *profile) adopt(f family) {
 	switch f {
 	case yolox, yoloxDecoded:
 		p.resize, p.colours.BGR, p.colours.Scale = tensor.Corner, true, 1
+	case yunet:
+		p.resize, p.colours.BGR, p.colours.Scale, p.colours.Pad = tensor.Corner, true, 1, 0
 	case detr:
 		p.resize = tensor.Stretch
 		p.colours.Mean, p.colours.Std = [3]float64{0.485, 0.456, 0.406}, [3]float64{0.229, 0.224, 0.225}
@@ -68,6 +86,8 @@ func (p *profile) adopt(f family) {
 // stride is what the sides of a fitted input are multiples of.
 const stride = 32
 
+func wholeCells(side int) int { return (side + stride - 1) / stride * stride }
+
 // fit returns the smallest of a few input sizes that holds the picture as the
 // model's own does, or zero if that saves nothing. There are at most four.
 func (p *profile) fit(picture goimage.Point) goimage.Point {
@@ -77,7 +97,7 @@ func (p *profile) fit(picture goimage.Point) goimage.Point {
 	needed := p.resize.Place(picture, p.size).Size()
 	side := func(needed, full int) int {
 		for _, sixteenths := range []int{9, 12} {
-			if fitted := (full*sixteenths/16 + stride - 1) / stride * stride; needed <= fitted && fitted < full {
+			if fitted := wholeCells(full * sixteenths / 16); needed <= fitted && fitted < full {
 				return fitted
 			}
 		}
@@ -96,6 +116,9 @@ func (p *profile) recipe(picture goimage.Point, r route) tensor.Recipe {
 		size = goimage.Pt(max(stride, int(math.Round(float64(picture.X)*scale))), max(stride, int(math.Round(float64(picture.Y)*scale))))
 	}
 	recipe := tensor.Recipe{Size: size, Picture: p.resize.Place(picture, size), Layout: p.layout, Element: p.element, Colours: p.colours}
+	if p.shortSide > 0 && p.family == yunet {
+		recipe.Size = goimage.Pt(wholeCells(size.X), wholeCells(size.Y))
+	}
 	if r.fitted != (goimage.Point{}) {
 		// Cut whole cells from the padding, so that the picture lies on the model's grid as before.
 		at, room := recipe.Picture.Min, r.fitted.Sub(recipe.Picture.Size())

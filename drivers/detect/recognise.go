@@ -26,8 +26,8 @@ type recogniser struct {
 	sidecar     *sidecar
 	transformer *transformer
 	// shown are the outputs, with the shapes that a run has shown where the header leaves them free.
-	shown     []onnx.Value
-	freeSides bool
+	shown              []onnx.Value
+	freeSides, hasPose bool
 }
 
 // recognise works out a model's profile. It refuses to guess between two readings.
@@ -53,6 +53,7 @@ func (r *recogniser) read(host device.Device) error {
 	if err := r.readOutputs(host); err != nil {
 		return err
 	}
+	r.hasPose = r.readPose()
 	fits := []family{r.sidecar.Output}
 	if r.sidecar.Output == "" {
 		fits = slices.DeleteFunc(slices.Clone(families), func(f family) bool { return !r.fits(f) })
@@ -68,6 +69,9 @@ func (r *recogniser) read(host device.Device) error {
 	if r.transformer != nil {
 		r.transformer.apply(&r.profile, r.freeSides)
 	}
+	if r.family == yunet && r.freeSides {
+		r.shortSide, r.longSide = faceShortSide, faceLongSide
+	}
 	if r.element == media.Uint8 { // such a model scales its input itself
 		r.colours = tensor.Colours{BGR: r.colours.BGR, Scale: 1, Std: [3]float64{1, 1, 1}, Pad: r.colours.Pad}
 	}
@@ -75,6 +79,8 @@ func (r *recogniser) read(host device.Device) error {
 	switch {
 	case max(r.size.X, r.size.Y, r.shortSide, r.longSide) > maxInputSide || slices.Contains(r.colours.Std[:], 0):
 		return fmt.Errorf("its pre-processing has a side above %d or a deviation of 0", maxInputSide)
+	case r.names == nil && r.family == yunet:
+		r.names = names{"face"}
 	case r.names == nil && r.classes == len(coco):
 		r.names = coco
 	case r.names != nil && r.classes > 0 && len(r.names) != r.classes:
@@ -159,65 +165,6 @@ func (r *recogniser) readOutputs(host device.Device) (err error) {
 	return nil
 }
 
-// classesAs finds the outputs that a family reads, and the classes in them.
-func (r *recogniser) classesAs(f family) (int, bool) {
-	r.outputs = [2]int{}
-	if f.isDETR() {
-		if r.outputs = [2]int{0, 1}; r.transformer != nil {
-			r.outputs = [2]int{r.outputNamed("logits"), r.outputNamed("pred_boxes")}
-		}
-		if len(r.shown) < 2 || len(r.shown[r.outputs[1]].Shape) != 3 || r.shown[r.outputs[1]].Shape[2] != 4 {
-			return 0, false
-		}
-	}
-	output := r.shown[r.outputs[0]]
-	if output.Element != media.Float32 && output.Element != media.Float16 {
-		return 0, false
-	}
-	return f.classes(output.Shape, r.size)
-}
-
-// fits reports whether everything in the file agrees with a family. Shapes
-// alone do not tell families apart; the last steps of the graph do.
-func (r *recogniser) fits(f family) bool {
-	classes, ok := r.classesAs(f)
-	if task := r.Metadata["task"]; !ok || task != "" && task != "detect" || r.names != nil && classes > 0 && len(r.names) != classes {
-		return false
-	}
-	if f.isDETR() {
-		return r.transformer != nil && r.transformer.allows(f)
-	}
-	// Older YOLOv5 exports also give their three raw heads. Any other output holds what boxes would leave out.
-	if slices.ContainsFunc(r.shown[1:], func(v onnx.Value) bool { return len(v.Shape) != 5 }) {
-		return false
-	}
-	steps := r.LastSteps(r.shown[0].Name)
-	selects := r.Uses("TopK", "NonMaxSuppression")
-	appliesGrid := steps["Add"] || steps["Sub"] || steps["Mul"] || steps["Div"]
-	switch f {
-	case yolox:
-		return !selects && steps["Sigmoid"] && !appliesGrid && !steps["Exp"]
-	case yoloxDecoded:
-		return !selects && appliesGrid && steps["Exp"]
-	case yolov5:
-		return !selects && appliesGrid && !steps["Exp"]
-	case yolov8:
-		return !selects && appliesGrid && !steps["Exp"] && (r.names != nil || r.endsInScores())
-	default:
-		return selects || strings.EqualFold(r.Metadata["end2end"], "true")
-	}
-}
-
-// endsInScores tells a YOLOv8 detector from the kinds that add key points or angles after the classes.
-func (r *recogniser) endsInScores() bool {
-	last := r.Producer(r.shown[0].Name)
-	if last == nil || last.Op != "Concat" || len(last.Inputs) == 0 {
-		return false
-	}
-	scores := r.Producer(last.Inputs[len(last.Inputs)-1])
-	return scores != nil && scores.Op == "Sigmoid"
-}
-
 func (r *recogniser) tensors() string {
 	list := func(values []onnx.Value) string {
 		texts := make([]string, len(values))
@@ -236,8 +183,8 @@ func (r *recogniser) cannotTell(fits []family) error {
 	} else {
 		fits = slices.DeleteFunc(slices.Clone(families), func(f family) bool { _, ok := r.classesAs(f); return !ok })
 	}
-	if task := r.Metadata["task"]; task != "" && task != "detect" {
-		problem = fmt.Sprintf("its metadata says that its task is %q, not detect", task)
+	if task := r.Metadata["task"]; task != "" && !slices.ContainsFunc(families, func(f family) bool { return f.task() == task }) {
+		problem = fmt.Sprintf("its metadata says that its task is %q, not detect, pose or segment", task)
 	}
 	if len(fits) == 0 {
 		fits = families

@@ -114,13 +114,28 @@ func unite(group []sighting) sighting {
 	best := group[0]
 	if i := slices.IndexFunc(group, func(s sighting) bool { return !s.cut }); i >= 0 {
 		whole := group[i]
-		whole.Score, whole.weak = best.Score, best.weak
+		if whole.Score, whole.weak = best.Score, best.weak; whole.Mask == nil {
+			whole.Mask = maskOver(whole.Box, group)
+		}
 		return whole
 	}
 	for _, piece := range group[1:] {
 		best.Box = around(best.Box, piece.Box)
 	}
+	if len(group) > 1 {
+		best.Mask = maskOver(best.Box, group)
+	}
 	return best
+}
+
+func maskOver(box media.Box, group []sighting) *media.Mask {
+	var masked []media.Object
+	for _, s := range group {
+		if s.Mask != nil {
+			masked = append(masked, s.Object)
+		}
+	}
+	return media.MaskOver(box, masked...)
 }
 
 func around(a, b media.Box) media.Box {

@@ -180,7 +180,7 @@ func (d *detector) try(frame *media.Frame, outputs *media.Tensors, live bool) {
 	if d.Exact || outputs.Note.(*note).route != exactRoute {
 		return
 	}
-	exact, err := d.objects(outputs, frame, foundScore)
+	exact, err := d.objects(outputs, frame, foundScore, nil)
 	if err != nil || len(exact) == 0 || exact[0].Score <= sureScore {
 		return
 	}

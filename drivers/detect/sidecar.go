@@ -26,6 +26,7 @@ type sidecar struct {
 	Std      []float64     `yaml:"std"`
 	Pad      *float64      `yaml:"pad"`
 	Labels   []string      `yaml:"labels"`
+	Points   []int         `yaml:"points"`
 }
 
 func sidecarPath(model string) string {
@@ -57,6 +58,8 @@ func (s *sidecar) check() error {
 		return fmt.Errorf("channels cannot be %q; choose from rgb, bgr", s.Channels)
 	case s.Size != nil && len(s.Size) != 2:
 		return errors.New("size takes a width and a height, as in [640, 640]")
+	case s.Points != nil && !isPose(s.Points):
+		return errors.New("points takes their number, and 2 or 3 for the values of each, as in [17, 3]")
 	case s.Mean != nil && len(s.Mean) != 3, s.Std != nil && len(s.Std) != 3:
 		return errors.New("mean and std take three numbers each")
 	}

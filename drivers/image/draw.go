@@ -17,7 +17,7 @@ import (
 func init() {
 	flowunit.Register[draw](flowunit.Spec{
 		Name: "draw", Kind: flowunit.Stream, Concurrent: true, PerSource: true,
-		Help: "Draws each object's box, name, track, score, attributes and points on an upright copy of its frame. " +
+		Help: "Draws each object's box, name, track, score, attributes, points and mask on an upright copy of its frame. " +
 			"If events is connected, it also draws the lines and zones, with their counts.",
 	})
 }
@@ -88,6 +88,9 @@ func (c *canvas) object(object media.Object) {
 	}
 	colour := c.levels(palette[shade%uint(len(palette))])
 	box := image.Rect(int(b.Left), int(b.Top), int(b.Left+b.Width), int(b.Top+b.Height))
+	if object.Mask != nil {
+		c.tint(box, object.Covers, colour)
+	}
 	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Max.X, box.Min.Y+c.line()), colour)
 	c.fill(image.Rect(box.Min.X, box.Max.Y-c.line(), box.Max.X, box.Max.Y), colour)
 	c.fill(image.Rect(box.Min.X, box.Min.Y, box.Min.X+c.line(), box.Max.Y), colour)

@@ -16,6 +16,7 @@ const font = gocv.FontHersheySimplex
 
 // canvas draws straight on the planes of a plain frame, so that no RGB picture is needed.
 type canvas struct {
+	frame  *media.Frame
 	planes [3]gocv.Mat
 	format media.Format
 	size   image.Point
@@ -24,7 +25,7 @@ type canvas struct {
 
 // paint lets a function draw on a plain frame.
 func paint(frame *media.Frame, draw func(*canvas)) (err error) {
-	c := canvas{format: frame.Format, size: image.Pt(frame.Width, frame.Height)}
+	c := canvas{frame: frame, format: frame.Format, size: image.Pt(frame.Width, frame.Height)}
 	for i := range c.planes {
 		if c.planes[i], err = cv.Plane(frame, i); err != nil {
 			return err
@@ -64,6 +65,23 @@ func (c *canvas) fill(area image.Rectangle, colour ink) {
 		samples := planeArea(c.format, i, area)
 		samples.Max = samples.Max.Sub(image.Pt(1, 1)) // gocv includes the far corner
 		c.note(gocv.RectangleWithParams(&c.planes[i], samples, level, -1, gocv.Line8, 0))
+	}
+}
+
+// tint mixes a colour, half and half, into the 2x2 blocks of an area whose middles are covered.
+func (c *canvas) tint(area image.Rectangle, covers func(x, y float32) bool, colour ink) {
+	mix := func(sample *byte, level color.RGBA) { *sample = byte((int(*sample) + int(level.B) + 1) / 2) }
+	for y := area.Min.Y / 2; y < area.Max.Y/2; y++ {
+		upper, lower, u, v := c.frame.Row(0, 2*y), c.frame.Row(0, 2*y+1), c.frame.Row(1, y), c.frame.Row(2, y)
+		for x := area.Min.X / 2; x < area.Max.X/2; x++ {
+			if covers(float32(2*x+1), float32(2*y+1)) {
+				for _, luma := range [...]*byte{&upper[2*x], &upper[2*x+1], &lower[2*x], &lower[2*x+1]} {
+					mix(luma, colour[0])
+				}
+				mix(&u[x], colour[1])
+				mix(&v[x], colour[2])
+			}
+		}
 	}
 }
 

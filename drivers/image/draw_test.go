@@ -133,3 +133,14 @@ func expect(t *testing.T, got videotest.Picture, colour [3]byte, inked, blank []
 		}
 	}
 }
+
+func TestDrawTintsAMask(t *testing.T) {
+	object := box(40, 50, 60, 40)
+	object.Mask = &media.Mask{Width: 2, Height: 2, Cells: []bool{false, true, false, false}}
+	got := drawn(t, videotest.Clip(t, "a.mp4", grey), object)
+	for at, want := range map[goimage.Point][3]byte{{85, 60}: {104, 179, 124}, {55, 60}: {128, 128, 128}, {85, 80}: {128, 128, 128}} {
+		if videotest.Distance(got.At(at.X, at.Y), want) > 4 {
+			t.Errorf("the picture at %v is %v, want %v", at, got.At(at.X, at.Y), want)
+		}
+	}
+}

@@ -58,7 +58,7 @@ func (w *watch) move(o *media.Object) {
 	}
 	room := t.last.Attributes[:0]
 	t.last, t.at, t.seen = *o, at, w.now
-	t.last.Points, t.last.Embedding, t.last.Attributes = nil, nil, append(room, o.Attributes...)
+	t.last.Points, t.last.Mask, t.last.Embedding, t.last.Attributes = nil, nil, nil, append(room, o.Attributes...)
 }
 
 // retire ends the tracks that are over. One that came up to a line and vanished just beyond it, as at a door, has crossed.

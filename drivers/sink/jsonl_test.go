@@ -79,12 +79,12 @@ func TestATruncatedSourceStillGetsItsOutputs(t *testing.T) {
 func TestLinesHaveWhatLaterModelsFound(t *testing.T) {
 	inFolderWith(t, "a.mp4")
 	objects := []media.Object{
-		{Embedding: []float32{0.1, -2.5e-7, float32(math.NaN())}},
+		{Mask: &media.Mask{Width: 2, Height: 2, Cells: []bool{true, false, false, true}}, Embedding: []float32{0.1, -2.5e-7, float32(math.NaN())}},
 		{Embedding: []float32{}, Attributes: []media.Attribute{{Name: "hat", Label: "no"}, {Name: `a"b`, Label: "red", Score: 0.87654}, {Name: "hat", Label: "yes", Score: 1}}},
 	}
 	job{sources: []string{"a.mp4"}, lines: "out.jsonl", fps: 1, objects: objects}.run(t).Clean(t)
 	const start = `{"label":"","class":0,"score":0,"box":[0,0,0,0],`
-	want := `[` + start + `"embedding":[0.1,-2.5e-07,null]},` + start + `"attributes":{"a\"b":{"label":"red","score":0.877},"hat":{"label":"yes","score":1}}}]}` + "\n"
+	want := `[` + start + `"mask":{"width":2,"height":2,"runs":[0,1,2,1]},"embedding":[0.1,-2.5e-07,null]},` + start + `"attributes":{"a\"b":{"label":"red","score":0.877},"hat":{"label":"yes","score":1}}}]}` + "\n"
 	if got := fixture.Read(t, "out.jsonl"); !json.Valid(got) || !bytes.HasSuffix(got, []byte(want)) {
 		t.Errorf("got\n%swant it to end\n%s", got, want)
 	}

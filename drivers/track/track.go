@@ -60,7 +60,9 @@ func (t *track) see(s *sighting) {
 	} else {
 		t.lead = -t.lead
 	}
-	o.Track = t.object.Track
+	if o.Track = t.object.Track; o.Mask == nil { // a weak box has none
+		o.Mask = t.object.Mask
+	}
 	t.object, t.hits, t.misses, t.unseen, s.taken = o, t.hits+1, 0, 0, true
 	t.steadiness += steadyRate
 	t.appearance.learn(o.Embedding)

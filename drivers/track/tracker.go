@@ -128,7 +128,11 @@ func (k *tracker) result(basis media.Basis) *media.Objects {
 		}
 		if !box.Empty() {
 			out.List = append(out.List, t.object.Clone())
-			out.List[len(out.List)-1].Box = box
+			o := &out.List[len(out.List)-1]
+			if o.Box = t.box(); o.Mask != nil && o.Box != box {
+				o.Mask = media.MaskOver(box, *o)
+			}
+			o.Box = box
 		}
 	}
 	return out

@@ -224,3 +224,23 @@ func TestAHeapOfBoxesIsBoundedWork(t *testing.T) {
 		}
 	}
 }
+
+func TestPointsAndMaskGoWithTheBoxWhereItIsWeakOrSkipped(t *testing.T) {
+	k := newTracker(seconds(2))
+	for i, f := range film(2, stroll) {
+		o := &f.found.List[0]
+		o.Points = []media.Point{{X: o.Box.Left + 10}}
+		switch {
+		case i > 40:
+			f.found = &media.Objects{Width: width, Height: height, Basis: media.Skipped}
+		case i > 30:
+			f.found.List, f.found.Weak = nil, f.found.List
+		default:
+			o.Mask = media.NewMask(o.Box, func(x, _ float32) bool { return x < o.Box.Left+20 })
+		}
+		got := k.step(f.at, f.found).List[0]
+		if x, y := o.Box.Left+10, o.Box.Top+10; got.Points[0].X < x-3 || got.Points[0].X > x+3 || !got.Covers(x, y) || got.Covers(x+20, y) {
+			t.Fatalf("frame %d: the box is %v with the points %v, and the object is at %v", i, got.Box, got.Points, o.Box)
+		}
+	}
+}

@@ -71,7 +71,7 @@ func (f *Format) object(b []byte, o *media.Object) []byte {
 	if o.Track != 0 {
 		b = strconv.AppendInt(append(b, `,"track":`...), o.Track, 10)
 	}
-	b = embedding(points(b, o.Points), o.Embedding)
+	b = embedding(mask(points(b, o.Points), o.Mask), o.Embedding)
 	return append(f.attributes(b, o.Attributes), '}')
 }
 
@@ -86,6 +86,24 @@ func points(b []byte, list []media.Point) []byte {
 		b = append(number(append(b, ','), float64(p.Score), 1e3), "],"...)
 	}
 	return append(b[:len(b)-1], ']')
+}
+
+// mask writes the lengths of the runs of cells, row by row, that are in turn outside the object and inside it.
+func mask(b []byte, m *media.Mask) []byte {
+	if m == nil {
+		return b
+	}
+	b = strconv.AppendInt(append(b, `,"mask":{"width":`...), int64(m.Width), 10)
+	b = strconv.AppendInt(append(b, `,"height":`...), int64(m.Height), 10)
+	b = append(b, `,"runs":[`...)
+	run, inside := int64(0), false
+	for _, cell := range m.Cells {
+		if cell != inside {
+			b, run, inside = append(strconv.AppendInt(b, run, 10), ','), 0, cell
+		}
+		run++
+	}
+	return append(strconv.AppendInt(b, run, 10), "]}"...)
 }
 
 // embedding does not round, since the scale of the values is the model's own.
