@@ -11,6 +11,7 @@ import (
 	_ "github.com/frameloom/frameloom/drivers/gate"      // gate, look, repeat
 	_ "github.com/frameloom/frameloom/drivers/image"     // to_tensor, draw, resize, crop, rotate, blur, crops, attach, tint
 	_ "github.com/frameloom/frameloom/drivers/inference" // infer
+	_ "github.com/frameloom/frameloom/drivers/python"    // python
 	_ "github.com/frameloom/frameloom/drivers/record"    // snapshots, clips, rtsp
 	_ "github.com/frameloom/frameloom/drivers/rules"     // rules
 	_ "github.com/frameloom/frameloom/drivers/sink"      // jsonl, csv, mot, video_file, pictures

@@ -56,6 +56,11 @@ func (d *Definition) Batches() bool {
 	return reflect.PointerTo(d.structType).Implements(reflect.TypeFor[BatchProcessor]())
 }
 
+// TakesAnyOption reports whether the unit is an [OptionTaker].
+func (d *Definition) TakesAnyOption() bool {
+	return reflect.PointerTo(d.structType).Implements(reflect.TypeFor[OptionTaker]())
+}
+
 func define(spec Spec, unit reflect.Value) (*Definition, error) {
 	structType := unit.Type().Elem()
 	if structType.Kind() != reflect.Struct || spec.Name == "" {

@@ -20,6 +20,8 @@ type Instance struct {
 	Definition
 	// Unit is the pointer to the author's struct.
 	Unit any
+	// Undeclared has the names of the options that an [OptionTaker] has taken.
+	Undeclared []Option
 
 	value reflect.Value
 	given map[string]string
@@ -42,15 +44,23 @@ func (in *Instance) option(name string) (*Option, error) {
 
 // Set gives an option its value: one text, or a list of them.
 func (in *Instance) Set(name string, texts []Text, list bool) error {
+	if in.given == nil {
+		in.given = map[string]string{}
+	}
 	option, err := in.option(name)
-	if err != nil {
+	if taker, ok := in.Unit.(OptionTaker); ok && err != nil {
+		taker.TakeOption(name, texts, list)
+		values := make([]string, len(texts))
+		for i, text := range texts {
+			values[i] = text.Value
+		}
+		in.Undeclared, in.given[name] = append(in.Undeclared, Option{Name: name}), strings.Join(values, ",")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if err := option.set(in.value, texts, list); err != nil {
 		return fmt.Errorf("%s %w", name, err)
-	}
-	if in.given == nil {
-		in.given = map[string]string{}
 	}
 	in.given[name] = option.text(in.value)
 	return nil

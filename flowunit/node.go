@@ -30,6 +30,8 @@ type Node struct {
 	Accelerator string
 	// Workers is the engine's CPU budget. A call uses one core; a library's own threads must stay within it.
 	Workers int
+	// Concurrency is the graph's key of that name, or 0 if it has none.
+	Concurrency int
 	// Live says that the source may have live streams. A sink that can block should then set [Tuning.Waits], so as to hold no camera up.
 	Live bool
 	// Tuning starts as the spec's, and Open may change it.

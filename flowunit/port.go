@@ -138,9 +138,12 @@ func vacant(ports []Port, name string) error {
 	return nil
 }
 
-// Shape settles the node's ports, once its options are set. count gives the
+// Shape settles the node's kind and ports, once its options are set. count gives the
 // number of ports of a field with many, where the unit does not name them.
 func (in *Instance) Shape(count func(port Port, input bool) int) (err error) {
+	if chooser, ok := in.Unit.(KindChooser); ok {
+		in.Kind = chooser.ChooseKind()
+	}
 	if in.Inputs, err = in.shape(in.Inputs, func(p Port) int { return count(p, true) }); err != nil {
 		return err
 	}

@@ -88,6 +88,8 @@ type Tuning struct {
 	Batch int
 	// BatchWait is the longest that a batch waits to fill. By default it does not.
 	BatchWait time.Duration
+	// Calls, set by Open, is the most calls at once of a Concurrent unit that gives [Node.Concurrency] a meaning of its own.
+	Calls int
 	// Waits says that calls wait on a network, a pipe or a device, and so must not hold a CPU worker.
 	Waits bool
 	// Streams is the most streams that a source has open at once, besides live ones. The default fills the workers.
@@ -165,6 +167,16 @@ type Lister interface {
 // Validator checks options against each other. It must not touch files or devices.
 type Validator interface {
 	Validate() error
+}
+
+// OptionTaker is a unit that also takes options which it does not declare, and checks them itself.
+type OptionTaker interface {
+	TakeOption(name string, texts []Text, list bool)
+}
+
+// KindChooser is a unit whose kind depends on its options. It has the methods of each kind that it may choose.
+type KindChooser interface {
+	ChooseKind() Kind
 }
 
 // Opener gets what a unit needs to run. The unit's Close is called even if Open fails.

@@ -171,7 +171,7 @@ func (p *params) apply(instance *flowunit.Instance, node string, settings []Sett
 	complete := true
 	for _, setting := range settings {
 		value := p.fill(setting.Value)
-		known := slices.ContainsFunc(instance.Options, func(o flowunit.Option) bool { return o.Name == setting.Name })
+		known := instance.TakesAnyOption() || slices.ContainsFunc(instance.Options, func(o flowunit.Option) bool { return o.Name == setting.Name })
 		pos := setting.pos
 		if p.mistakes.full() {
 			return false

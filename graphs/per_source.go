@@ -48,7 +48,7 @@ func (p *Plan) PerSource(values map[string]string) (map[string]map[string]string
 	}
 	options := map[string]map[string]string{}
 	for i, step := range own.Steps {
-		for _, option := range step.Options {
+		for _, option := range slices.Concat(step.Options, step.Undeclared) {
 			switch text := step.Given(option.Name); {
 			case text == steps[i].Given(option.Name):
 			case !option.PerStream:

@@ -226,7 +226,7 @@ func (s *scope) configure(instance *flowunit.Instance, node *Node, name string, 
 	}
 	s.reportStrays(node, known)
 	options := slices.DeleteFunc(slices.Clone(node.Options), func(o Setting) bool {
-		misplaced := !slices.Contains(known, o.Name) && slices.Contains(optionKeys, o.Name)
+		misplaced := !instance.TakesAnyOption() && !slices.Contains(known, o.Name) && slices.Contains(optionKeys, o.Name)
 		if misplaced {
 			s.mistakes.add(cmp.Or(o.namePos, pos), "node %s: unit %s has no option %q; that is a key of the node, so put it beside unit, not under with", name, instance.Name, o.Name)
 		}

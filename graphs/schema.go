@@ -81,6 +81,7 @@ func nodeSchema() object {
 
 func unitSchema(def *flowunit.Definition) object {
 	with, entries := mapping(def.Help, optionSchemas(def.Options)), object{}
+	with["additionalProperties"] = def.TakesAnyOption()
 	for _, entry := range def.Entries {
 		if entry.Name != "" {
 			entries[entry.Name] = object{"description": fmt.Sprintf("An entry point of the kind %s.", entry.Kind)}

@@ -100,7 +100,7 @@ func (g *Graph) settle(n *node, step *graphs.Step, at site) error {
 	}
 	n.site, n.setting = at, &flowunit.Node{
 		Name: step.Node, Source: step.Source.Name, Context: g.ctx, Closing: g.closing, Log: e.log, Devices: own, Device: own[0], Host: e.devices.host,
-		Workers: e.workers, Now: e.clock.Now, Metrics: e.meters.Set, Resources: &e.resources,
+		Workers: e.workers, Concurrency: step.Concurrency, Now: e.clock.Now, Metrics: e.meters.Set, Resources: &e.resources,
 	}
 	if at.kind() != device.CPU && !at.hasMemory() {
 		n.setting.Accelerator = at[0].Name
@@ -176,7 +176,7 @@ func (g *Graph) newEntry(step *graphs.Step, n *node, s *source) (*entry, error) 
 		if offloaded && stateless { // one call's copies overlap another's work, and more would only split batches
 			e.concurrency = 2 * len(n.site)
 		}
-		e.concurrency = cmp.Or(step.Concurrency, e.concurrency)
+		e.concurrency = cmp.Or(tuning.Calls, step.Concurrency, e.concurrency)
 	}
 	if e.batch == 1 && !tuning.Waits && !step.Batches() && !e.decodes && step.Kind != flowunit.Expand {
 		e.burst = longestBurst
