@@ -40,7 +40,7 @@ nodes:
       every: "${every}"
       motion: "${motion}"
       tiles: "${tiles}"
-  # It takes the boxes off blurred video. It comes before track, since the web page shows the last objects of a graph.
+  # It takes the boxes off blurred video.
   unboxed: {unit: filter, with: {objects: "false"}}
   track: {unit: track}
   out: {unit: jsonl, with: {path: "${output}", overwrite: "${overwrite}"}}
@@ -60,6 +60,5 @@ edges:
   - decode -> blur -> draw -> video
   - draw -> rtsp
   - track -> blur
-  - track -> draw
-  - find -> unboxed -> draw
+  - track -> unboxed -> draw
   - rules -> draw

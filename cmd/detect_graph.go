@@ -35,19 +35,16 @@ func detectGraphFor(flags *pflag.FlagSet, sources []string) (*graphs.Graph, erro
 			return nil, err
 		}
 	}
-	// These two have no bridge: rules passes nothing on, and draw has its objects from either track or unboxed.
 	if !j.rules {
-		g.Remove("rules")
-	}
-	if j.blur && j.shown && j.rules {
-		g.Edges = slices.DeleteFunc(g.Edges, func(e graphs.Edge) bool { return e.From.Node == "track" && e.To.Node == "draw" })
-	} else {
-		g.Remove("unboxed")
+		g.Remove("rules") // it passes nothing on, so there is nothing to bridge
 	}
 	for name, wanted := range j.nodes() {
 		if !wanted {
 			bridge(g, name)
 		}
+	}
+	if i := slices.IndexFunc(g.Edges, func(e graphs.Edge) bool { return e.To.Node == "unboxed" }); i >= 0 {
+		g.Edges[i].From.Node = "find" // the web page shows a graph's last objects, which must be those of track
 	}
 	fillParams(g, j)
 	return g, assignDevices(g, flags)
@@ -61,6 +58,7 @@ func (j *job) nodes() map[string]bool {
 		"snapshots": j.has("record"),
 		"clips":     j.has("record"),
 		"blur":      j.blur,
+		"unboxed":   j.blur && j.shown && j.rules,
 		"draw":      j.shown && (!j.blur || j.rules),
 		"video":     j.given("video"),
 		"rtsp":      j.has("rtsp"),
