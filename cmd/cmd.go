@@ -66,7 +66,7 @@ func Main(args []string) int {
 	flags.BoolVarP(&a.quiet, "quiet", "q", false, "show only warnings and errors")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of what happens")
 	flags.StringVar(&a.logFormat, "log-format", textFormat, "the `form` of what goes to standard error: text or json")
-	root.AddCommand(a.detectCommand(), a.runCommand(), a.serveCommand(), checkCommand(), a.graphCommand(), unitsCommand(), devicesCommand(), schemaCommand(), pythonCommand(), a.modelsCommand(), a.newCommand())
+	root.AddCommand(a.detectCommand(), a.runCommand(), a.serveCommand(), a.submitCommand(), runJobsCommand(), checkCommand(), a.graphCommand(), unitsCommand(), devicesCommand(), schemaCommand(), pythonCommand(), a.modelsCommand(), a.newCommand())
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
 	return a.status(command, err)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/jobs"
 	"github.com/frameloom/frameloom/internal/server"
 	"github.com/frameloom/frameloom/internal/service"
 	"github.com/frameloom/frameloom/internal/textfile"
@@ -30,6 +31,7 @@ type serving struct {
 	*app
 	http        server.Config
 	service     service.Config
+	jobs        jobs.Worker
 	tokenFile   string
 	stopTimeout time.Duration
 	pairs       []string
@@ -56,7 +58,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&s.http.Listen, "listen", "127.0.0.1:8420", "the `address` of the API and the web page")
 	flags.StringVar(&s.service.Data, "data", "", "the `folder` in which cameras are remembered (default ~/.local/state/frameloom)")
 	flags.StringArrayVar(&s.pairs, "set", nil, setHelp)
-	flags.StringVar(&s.service.Files, "files", "", "let the API loop files under this `folder`, as loop:FILE")
+	flags.StringVar(&s.service.Files, "files", "", "let the API loop files under this `folder`, as loop:FILE, and submitted jobs read them")
 	flags.IntVar(&s.service.MaxCameras, "max-cameras", 0, fmt.Sprintf("the most `cameras` that the API may add (default %d, or %d in a fleet)", mostAlone, mostInFleet))
 	s.service.MaxCameras = notGiven
 	flags.StringVar(&s.tokenFile, "token-file", "", "a `file` with the token that clients must send")
@@ -68,6 +70,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&s.service.Name, "name", "", "what a fleet calls this worker (default the machine's `name`)")
 	flags.IntVar(&s.service.Capacity, "capacity", 0,
 		fmt.Sprintf("the most `cameras` that a fleet gives this worker (default %d for each core, and %d for each accelerator)", perCore, perAccelerator))
+	s.addJobFlags(flags)
 	addDetectFlags(s.detection, 5)
 	flags.AddFlagSet(s.detection)
 	a.addEngineFlags(flags)
@@ -77,7 +80,7 @@ func (a *app) serveCommand() *cobra.Command {
 func (s *serving) run(command *cobra.Command, args []string) error {
 	wrong := s.configureWorker(command.Flags(), args)
 	front, err := s.configure(args)
-	if err := cmp.Or(wrong, err); err != nil {
+	if err := cmp.Or(wrong, err, s.checkJobFlags(command.Flags())); err != nil {
 		return flowunit.Invalid(err)
 	}
 	// A wrong graph is told before anything is made or listened on.
@@ -203,6 +206,7 @@ func (s *serving) serve(front *server.Checked) error {
 	}
 	defer listening.Close(time.Second / 2)
 	defer s.service.Wall.Close()
+	defer s.takeJobs(stopped)()
 
 	// Opening and reloading may hang, and must not keep a signal from being heard.
 	failed := make(chan error, 1)

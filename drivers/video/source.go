@@ -31,6 +31,7 @@ type source struct {
 	Packets flowunit.Out[*media.Packet]
 
 	URL    []Address `option:"url" settings:"-" help:"Files, folders, patterns such as clips/**/*.mp4, - for standard input, or cameras as URL or NAME=URL. A served graph needs none."`
+	Name   string    `option:"name" help:"For a single file: what results call it, in place of its path."`
 	AtOnce int       `option:"at_once" min:"0" max:"1024" help:"Files open at once. 0 opens as many as fill the cores."`
 
 	Username  string        `option:"username" settings:"-" help:"For cameras whose URL has none."`
@@ -41,6 +42,7 @@ type source struct {
 	node   *flowunit.Node
 	frames *prometheus.CounterVec
 	files  []flowunit.Path
+	path   string // of the file that Name stands for
 	listed []*Camera
 	// unreadable has the streams that stand for an error of the search.
 	unreadable map[*stream.Stream]error
@@ -113,23 +115,38 @@ func pathToOpen(name string) string {
 	return name
 }
 
-func (s *source) List() ([]*stream.Stream, error) {
-	found := search(s.node.Closing, s.files, s.node.Files, s.node.Log)
-	streams := make([]*stream.Stream, len(found))
-	s.unreadable = map[*stream.Stream]error{}
-	for i, f := range found {
-		meta := &media.Source{Path: f.name, Folder: f.folder, Peers: min(len(found), max(s.node.Workers, s.AtOnce))}
+// List expands files, folders and patterns into streams, as video_source does. Those in unreadable stand for an error of the search.
+// Of the node it needs Closing, Files and Log.
+func List(node *flowunit.Node, paths []flowunit.Path) (streams []*stream.Stream, unreadable map[*stream.Stream]error) {
+	unreadable = map[*stream.Stream]error{}
+	for _, f := range search(node.Closing, paths, node.Files, node.Log) {
+		meta := &media.Source{Path: f.name, Folder: f.folder}
 		if f.name == stdin {
 			meta.Path = ""
 		}
-		streams[i] = &stream.Stream{Name: f.name, Meta: meta}
-		s.node.Files.Reads(pathToOpen(f.name))
-		if f.err != nil {
-			s.unreadable[streams[i]] = f.err
+		st := &stream.Stream{Name: f.name, Meta: meta}
+		node.Files.Reads(pathToOpen(f.name))
+		if streams = append(streams, st); f.err != nil {
+			unreadable[st] = f.err
 		}
 	}
+	return streams, unreadable
+}
+
+func (s *source) List() (streams []*stream.Stream, err error) {
+	streams, s.unreadable = List(s.node, s.files)
+	found := streams
+	for _, st := range found {
+		st.Meta.(*media.Source).Peers = min(len(found), max(s.node.Workers, s.AtOnce))
+	}
+	if s.Name != "" {
+		if len(found) != 1 {
+			return nil, flowunit.Invalid(fmt.Errorf("name is for one file, and there are %d", len(found)))
+		}
+		s.path, found[0].Name = found[0].Name, s.Name
+	}
 	for _, c := range s.listed {
-		if slices.ContainsFunc(streams[:len(found)], func(file *stream.Stream) bool { return file.Name == c.spec.Name }) {
+		if slices.ContainsFunc(found, func(file *stream.Stream) bool { return file.Name == c.spec.Name }) {
 			return nil, flowunit.Invalid(fmt.Errorf("a camera and a file are both called %q", c.spec.Name))
 		}
 		streams = append(streams, c.Stream())
@@ -147,8 +164,12 @@ func (s *source) Start(st *stream.Stream) (flowunit.Processor, error) {
 		}
 		return s.read(c)
 	}
+	path := st.Name
+	if s.Name != "" && st.Name == s.Name {
+		path = s.path
+	}
 	r := &reader{source: s, frames: s.frames.WithLabelValues(s.node.Name)}
-	if err := r.open(s.node.Closing, st.Name); err != nil {
+	if err := r.open(s.node.Closing, path); err != nil {
 		_ = r.Close()
 		return nil, r.explain(err)
 	}

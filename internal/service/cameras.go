@@ -71,7 +71,7 @@ func (s *Service) check(name string, c state.Camera) (camera.Spec, error) {
 	spec := camera.Spec{Name: name, URL: c.URL, Username: c.Username, Password: c.Password, Transport: c.Transport, Trust: c.Trust}
 	err := cmp.Or(camera.CheckName(name), spec.Check())
 	if path, isFile := spec.File(); err == nil && isFile {
-		path, err = fileUnder(s.config.Files, path)
+		path, err = FileUnder(s.config.Files, path)
 		spec.URL = "loop:" + path
 	}
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 // errNoFile is the one answer, so that none tells what exists outside the folder.
 var errNoFile = errors.New("there is no such file under the folder of --files")
 
-// fileUnder returns the real path of a regular file inside a folder. A relative path starts there.
-func fileUnder(folder, path string) (string, error) {
+// FileUnder returns the real path of a regular file inside a folder. A relative path starts there.
+func FileUnder(folder, path string) (string, error) {
 	if folder == "" {
 		return "", errors.New("files are refused; to allow those under a folder, start the service with --files DIR")
 	}

@@ -26,18 +26,18 @@ func TestOnlyFilesUnderTheFolderAreFound(t *testing.T) {
 		}
 	}
 	for _, path := range []string{"sub/a.mp4", "sub/../sub/a.mp4", "inner", clip, in("alias/sub/a.mp4"), "../none/../files/inner"} {
-		if got, err := fileUnder(in("alias"), path); got != clip {
+		if got, err := FileUnder(in("alias"), path); got != clip {
 			t.Errorf("%s: got %q, %v", path, got, err)
 		}
 	}
 	for _, path := range []string{
 		private, in("files-private/none.mp4"), "../files-private/b.mp4", "outer", "up/files-private/b.mp4", "dangling", "sub", ".", "", "none.mp4", "a\x00",
 	} {
-		if got, err := fileUnder(in("alias"), path); !errors.Is(err, errNoFile) {
+		if got, err := FileUnder(in("alias"), path); !errors.Is(err, errNoFile) {
 			t.Errorf("%s: got %q, %v", path, got, err)
 		}
 	}
-	if got, err := fileUnder("", clip); err == nil {
+	if got, err := FileUnder("", clip); err == nil {
 		t.Errorf("with no folder, got %s", got)
 	}
 }
