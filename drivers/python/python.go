@@ -22,7 +22,7 @@ func init() {
 	flowunit.Register[unit](flowunit.Spec{
 		Name: "python", Concurrent: true, PerSource: true, Tuning: flowunit.Tuning{Waits: true},
 		Help: "Runs a Python function, or a class with an instance for each stream, in as many processes as the node's concurrency. " +
-			"It takes the inputs that are connected, and has the one output that gives names. Other options become keyword arguments.",
+			"Of its outputs, it has only the one that the option `gives` chooses. Other options become keyword arguments.",
 	})
 }
 

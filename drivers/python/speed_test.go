@@ -11,6 +11,7 @@ import (
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/videotest"
 	"github.com/frameloom/frameloom/media"
+	"github.com/frameloom/frameloom/media/cv"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -71,5 +72,16 @@ func BenchmarkCopy(b *testing.B) {
 				copy(to, from)
 			}
 		})
+	}
+}
+
+// BenchmarkConvert times the making of BGR, which a call with a frame does in place of a copy, and a unit in Go would do too.
+func BenchmarkConvert(b *testing.B) {
+	frame := videotest.Noise(b, cpu.New(), 1920, 1080, yuv)
+	for b.Loop() {
+		if _, err := cv.Mat(frame); err != nil {
+			b.Fatal(err)
+		}
+		frame.DropViews()
 	}
 }
