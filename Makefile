@@ -6,6 +6,8 @@ DEVICES := $(NATIVE)/devices
 PEERS  := $(NATIVE)/peers
 HOPS   := $(NATIVE)/hop-peers
 TRACK  := $(NATIVE)/track-peers
+PACK   := $(NATIVE)/packing
+PREFIX ?= $(HOME)/.local
 
 ifneq ($(words $(NATIVE)),1)
 $(error conda packages cannot live in a path with spaces; name another folder: make NATIVE=$$HOME/.frameloom-native $(MAKECMDGOALS))
@@ -21,10 +23,25 @@ export PATH            := $(NATIVE)/bin:$(PATH)
 
 PURE_GO := . ./device ./device/cpu ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
 
-.PHONY: build demo test test-gpu lint gpu-runtime bench bench-hops bench-tracking bench-counting bench-cameras soak accuracy env prerequisites clean
+.PHONY: build package dist install uninstall demo test test-gpu lint gpu-runtime bench bench-hops bench-tracking bench-counting bench-cameras soak accuracy env prerequisites clean
 
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
+
+# The folder that dist and install are made of. --gc-sections drops the unused bindings of OpenCV, and so their libraries.
+package: $(LIBS)/.done $(PACK)/.done
+	go build -trimpath -ldflags='-s -w -extldflags=-Wl,--gc-sections' -o bin/frameloom.unpacked ./cmd/frameloom
+	PATH="$(PACK)/bin:$$PATH" $(LIBS)/bin/python -EsB scripts/package/gather.py bin/frameloom.unpacked $(LIBS) bin/package
+
+dist: package
+	@scripts/package/archive.sh bin/package dist
+
+install uninstall: export PREFIX := $(PREFIX)
+install: package
+	@scripts/package/install.sh "$$PREFIX" bin/package
+
+uninstall:
+	@scripts/package/install.sh "$$PREFIX" --remove
 
 demo: build
 	@scripts/demo.sh $(LIBS)
@@ -94,6 +111,10 @@ $(TOOLS)/.done: .ci/tools.yml
 	@scripts/conda-env.sh $< $(TOOLS)
 	@touch $@
 
+$(PACK)/.done: scripts/package/tools.yml
+	@scripts/conda-env.sh $< $(PACK)
+	@touch $@
+
 $(DEVICES)/.done: .ci/devices.yml
 	@scripts/conda-env.sh $< $(DEVICES)
 	@touch $@
@@ -111,4 +132,4 @@ $(TRACK)/.done: benchmarks/track_peers.yml
 	@touch $@
 
 clean:
-	rm -rf bin demo
+	rm -rf bin demo dist

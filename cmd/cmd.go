@@ -58,7 +58,6 @@ func Main(args []string) int {
 		Use:           "frameloom",
 		Short:         "Frameloom runs models on video",
 		SilenceErrors: true, SilenceUsage: true,
-		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		PersistentPreRunE: a.begin,
 	}
 	flags := root.PersistentFlags()
@@ -67,6 +66,8 @@ func Main(args []string) int {
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "show more of what happens")
 	flags.StringVar(&a.logFormat, "log-format", textFormat, "the `form` of what goes to standard error: text or json")
 	root.AddCommand(a.detectCommand(), a.runCommand(), a.serveCommand(), a.submitCommand(), runJobsCommand(), checkCommand(), a.graphCommand(), unitsCommand(), devicesCommand(), schemaCommand(), pythonCommand(), a.modelsCommand(), a.newCommand())
+	addVersion(root)
+	addCompletions(root)
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
 	return a.status(command, err)

@@ -29,7 +29,7 @@ type checkout struct {
 func findCheckout(given string) (*checkout, error) {
 	dir := cmp.Or(given, builtFrom())
 	if dir == "" {
-		return nil, errors.New("this program was built with -trimpath, so it does not know where Frameloom's source is; give that with --checkout")
+		return nil, errors.New("a new module builds on Frameloom's source, which a packaged program does not hold; clone its repository, and give that folder with --checkout")
 	}
 	found, err := readCheckout(dir)
 	if err != nil {
@@ -47,7 +47,7 @@ func readCheckout(dir string) (*checkout, error) {
 	if err != nil {
 		return nil, fmt.Errorf("go.mod: %w", patherr.Cause(err))
 	}
-	_, rest, ours := strings.Cut(string(mod), "module github.com/frameloom/frameloom\n")
+	_, rest, ours := strings.Cut(string(mod), "module "+modulePath+"\n")
 	if !ours {
 		return nil, errors.New("go.mod is another module's")
 	}
@@ -59,7 +59,7 @@ func readCheckout(dir string) (*checkout, error) {
 	return &checkout{dir, direct.ReplaceAllString(rest, "$0 // indirect"), sums, movedNative(linkerFlags())}, nil
 }
 
-// builtFrom returns the checkout in which this file was compiled, whichever module holds main. It is empty under -trimpath.
+// builtFrom returns the checkout in which this file was compiled, whichever module holds main. It is empty under -trimpath, as in a package.
 func builtFrom() string {
 	_, file, _, _ := runtime.Caller(0)
 	if !filepath.IsAbs(file) {
