@@ -28,9 +28,9 @@ PURE_GO := . ./device ./device/cpu ./media ./stream/... ./flowunit/... ./graphs/
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
 
-# The folder that dist and install are made of. --gc-sections drops the unused bindings of OpenCV, and so their libraries.
+# The folder that dist and install are made of. --gc-sections drops unused bindings of OpenCV, and so some of its libraries.
 package: $(LIBS)/.done $(PACK)/.done
-	go build -trimpath -ldflags='-s -w -extldflags=-Wl,--gc-sections' -o bin/frameloom.unpacked ./cmd/frameloom
+	go build -trimpath -buildvcs=true -ldflags='-s -w -extldflags=-Wl,--gc-sections' -o bin/frameloom.unpacked ./cmd/frameloom
 	PATH="$(PACK)/bin:$$PATH" $(LIBS)/bin/python -EsB scripts/package/gather.py bin/frameloom.unpacked $(LIBS) bin/package
 
 dist: package

@@ -40,11 +40,12 @@ def needs(file: Path) -> list[str]:
     return [name for name in output("patchelf", "--print-needed", file).split() if not GLIBC.fullmatch(name)]
 
 
-def copy_program(program: Path, to: Path) -> None:
+def copy_program(program: Path, to: Path, prefix: Path) -> None:
     """Copies the program, linked only to libraries that it calls, and looking for them beside itself."""
-    shutil.copy(program, to)
+    to.write_bytes(forget_prefix(program.read_bytes(), prefix))
+    to.chmod(0o755)
     # The linker chooses libraries before it drops unused code. ldd fails if it finds any unused.
-    unused = {Path(line.strip()).name for line in output("ldd", "--unused", to, check=False).splitlines()}
+    unused = {Path(line.strip()).name for line in output("ldd", "--unused", program, check=False).splitlines()}
     for name in sorted(unused.intersection(needs(to))):
         output("patchelf", "--remove-needed", name, to)
     # Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, which may hold other builds of these libraries.
@@ -68,7 +69,7 @@ def find_libraries(program: Path, lib: Path) -> list[Path]:
 
 
 def forget_prefix(data: bytes, prefix: Path) -> bytes:
-    """Rewrites the paths that conda put into a library's strings when it installed that.
+    """Rewrites the paths that conda put into a library's strings when it installed that, or the linker into the program's.
 
     Settings, such as OpenCL's vendors, then come from the system's /etc. Plug-ins are looked for in /none, which
     only root could make: on another machine, anybody might own the old path.
@@ -97,7 +98,7 @@ def gather(program: Path, prefix: Path, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     packed = folder / "bin/frameloom"
     packed.parent.mkdir(parents=True)
-    copy_program(program, packed)
+    copy_program(program, packed, prefix)
     libraries = find_libraries(packed, prefix / "lib")
     for file in libraries:
         copy_library(file, folder / file.relative_to(prefix), prefix)
