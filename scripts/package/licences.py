@@ -10,7 +10,7 @@ from typing import Any
 
 from shell import ROOT, output
 
-type Record = dict[str, Any]
+Record = dict[str, Any]
 
 # Packages whose licence comes in another one.
 LICENSED_IN = {"libfreetype6": "freetype"}
