@@ -42,7 +42,7 @@ func completeArguments(command *cobra.Command, args []string, typed string) ([]s
 	}
 	complete := completeFiles
 	switch word := strings.Trim(words[min(len(args), len(words)-1)], "[]."); {
-	case word == "GRAPH":
+	case word == "GRAPH" && len(words) == 1: // else it may be left out, for a source
 		complete = completeGraphs
 	case word == "MODEL":
 		complete = completeModels

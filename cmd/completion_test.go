@@ -19,6 +19,7 @@ func TestCompletionOffersValues(t *testing.T) {
 		"run graph.yaml ":          ":4",
 		"run graph.yaml --set ":    "source= :6",
 		"check a.yaml ":            "yaml :8",
+		"submit ":                  ":0",
 		"detect ":                  ":0",
 		"detect --engine ":         "openvino onnxruntime :4",
 		"detect --transport ":      "udp :4",

@@ -48,7 +48,7 @@ def keep(name: str, base: Path, files: list[Path], to: Path) -> None:
 
 
 def conda_part(record: Record, every: dict[str, Record], prefix: Path, to: Path) -> str:
-    name = record["name"]
+    name: str = record["name"]
     cached = info(every[LICENSED_IN.get(name, name)]) / "licenses"
     installed = [prefix / file for file in record["files"] if file.startswith("share/licenses/")]
     if installed:
