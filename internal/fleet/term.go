@@ -57,7 +57,7 @@ type term struct {
 
 // run begins a new term whenever one ends.
 func (m *Member) run() {
-	for again := false; ; again = true {
+	for again, wait := false, beat/4; ; again = true {
 		t := &term{Member: m, pulse: rand.Text()}
 		t.ctx, t.end = context.WithCancelCause(m.life)
 		t.end(t.serve(again))
@@ -69,13 +69,16 @@ func (m *Member) run() {
 			m.publish(func() { m.view = nil })
 			m.config.Log.Error("this worker has given up its cameras, and is joining the fleet again", "cause", cause.Error())
 		}
+		if wait = min(2*wait, 2*beat); m.current() != nil {
+			wait = beat / 4
+		}
 		m.publish(func() {
 			if m.term = nil; m.life.Err() == nil {
 				m.failure = cause
 			}
 		})
 		t.leave()
-		if t.tasks.Wait(); !Pause(m.life, beat/4) {
+		if t.tasks.Wait(); !Pause(m.life, wait) {
 			return
 		}
 	}

@@ -184,9 +184,9 @@ func TestAddingAndRemovingLeavesNothingBehind(t *testing.T) {
 	before := r.usage()
 	churn(100, 600)
 	r.eventually(func() string {
-		now := r.usage()
+		now := r.usage() // of the heap, the cameras' stream and the journal each grow a buffer of 1 MiB
 		if now.series != series || now.goroutines > before.goroutines+2 || now.descriptors > before.descriptors+2 ||
-			now.heap > before.heap+2<<20 || now.resident > before.resident*3/2 {
+			now.heap > before.heap+4<<20 || now.resident > before.resident*3/2 {
 			return fmt.Sprintf("%+v became %+v", before, now)
 		}
 		return ""

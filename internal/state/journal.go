@@ -65,8 +65,18 @@ func (j *Journal) open(ctx context.Context) (err error) {
 	return nil
 }
 
-// Append adds an entry of a kind, which is one word. One with the id of a recent entry is passed over, so a call may be repeated.
+// Append adds an entry of a kind, which is one word, unless a recent one has its id. Until ctx ends, it waits out a cluster's election.
 func (j *Journal) Append(ctx context.Context, kind, id string, entry []byte) error {
+	try := func(ctx context.Context) error { return j.add(ctx, kind, id, entry) }
+	if j.own == nil {
+		return Persist(ctx, try)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	return try(ctx)
+}
+
+func (j *Journal) add(ctx context.Context, kind, id string, entry []byte) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := j.host.Admit(); err != nil {

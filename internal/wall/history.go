@@ -17,6 +17,8 @@ const (
 	mostUnkept = 2 * (recent + recentOfRules)
 	// catchingUp is how long a viewer waits for the stored events, and stopping for the last to be stored.
 	catchingUp = 3 * time.Second
+	// afterFailure is the rest that a store gets when it has refused an event.
+	afterFailure = 10 * time.Second
 )
 
 // history stores this process's events and, while somebody looks, reads those of all others, earlier ones included.
@@ -57,11 +59,11 @@ func (h *history) write(log *slog.Logger) {
 		case r := <-h.unkept:
 			kind := map[bool]string{false: "service", true: "rules"}[len(r.Line) > 0]
 			entry, _ := json.Marshal(storedEvent{h.origin, r}) // its line has been read as JSON
-			err := state.Persist(h.life, func(ctx context.Context) error { return h.stored.Append(ctx, kind, fmt.Sprint(h.origin, r.ID), entry) })
+			err := h.stored.Append(h.life, kind, fmt.Sprint(h.origin, r.ID), entry)
 			if err != nil && !failing {
 				log.Warn("the page's recent events cannot be stored, so only this process shows them", "cause", err.Error())
 			}
-			if failing = err != nil; failing && h.life.Err() != nil {
+			if failing = err != nil; failing && !fleet.Pause(h.life, afterFailure) {
 				return
 			}
 		}
