@@ -48,7 +48,7 @@ type watch struct {
 func newWatch(u *unit, st *stream.Stream, set ruleSet) *watch {
 	w := &watch{ruleSet: set, unit: u, stream: st, byTrack: map[int64]*trail{}, labels: map[string]bool{}}
 	if source, ok := st.Meta.(*media.Source); ok {
-		w.source = *source
+		w.source = media.Source{Duration: source.Duration, Lease: source.Lease} // a camera may be writing its FrameRate
 	}
 	w.meter = u.meters.open(st.Label(u.node.Source), st.Live, set)
 	return w

@@ -33,8 +33,8 @@ func saved(t *testing.T, text string) string {
 	return fixture.Write(t, filepath.Join(t.TempDir(), "a file"), "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
 }
 
-// connects checks that the error, if one is wanted, has some words and no secret.
-func connects(t *testing.T, config natsconn.Config, words string) error {
+// connects checks that the error, if one is wanted, has some words and no secret. It reports whether that is the user's mistake.
+func connects(t *testing.T, config natsconn.Config, words string) bool {
 	t.Helper()
 	conn, err := config.Connect(slog.New(slog.DiscardHandler))
 	if err == nil {
@@ -43,7 +43,7 @@ func connects(t *testing.T, config natsconn.Config, words string) error {
 	if (err == nil) != (words == "") || err != nil && (!strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "s3cret")) {
 		t.Errorf("%+v: got %v, want %q", config, err, words)
 	}
-	return err
+	return errors.Is(err, flowunit.ErrInvalid)
 }
 
 func TestPasswordsTokensAndNKeys(t *testing.T) {
@@ -107,8 +107,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{natsconn.Config{URL: url, Trust: saved(t, "s3cret")}, "no certificate"},
 		{natsconn.Config{URL: url, Key: "key"}, "both"},
 	} {
-		if err := connects(t, c.Config, c.words); !errors.Is(err, flowunit.ErrInvalid) {
-			t.Errorf("%v is not the user's mistake", err)
+		if !connects(t, c.Config, c.words) {
+			t.Errorf("%+v is not the user's mistake", c)
 		}
 	}
 }

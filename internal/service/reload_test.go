@@ -67,7 +67,7 @@ func TestAReloadThatHangsIsReadyOnlyWhileTheOldGraphWorks(t *testing.T) {
 			r.gives("door")
 			begun, released := make(chan struct{}), make(chan struct{})
 			defer close(released)
-			opening.Store(new(func(*flowunit.Node) error { close(begun); <-released; return nil }))
+			opening.Store(new(func(node *flowunit.Node) error { close(begun); <-released; return node.Context.Err() }))
 			go r.Reload(t.Context()) //nolint:errcheck // it is given up when the test ends
 			<-begun
 			if keys == "" {

@@ -63,8 +63,8 @@ func (s *site) must(err error) {
 	}
 }
 
-// until waits for wrong to return nothing, and returns how long that took.
-func (s *site) until(wrong func() string) time.Duration {
+// until waits for wrong to return nothing.
+func (s *site) until(wrong func() string) {
 	s.Helper()
 	began := time.Now()
 	for what := wrong(); what != ""; what = wrong() {
@@ -73,7 +73,6 @@ func (s *site) until(wrong func() string) time.Duration {
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
-	return time.Since(began)
 }
 
 func unless(holds bool, format string, args ...any) string {
