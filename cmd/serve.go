@@ -44,7 +44,7 @@ func (a *app) serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve [GRAPH]",
 		Short: "Run a graph as a service, with cameras that come and go, and a web page",
-		Long: "Runs a graph, or detection if none is given, on cameras that are added through the web page or the API, and remembers them.\n" +
+		Long: "Runs a graph, or detection and tracking if none is given, on cameras that are added through the web page or the API, and remembers them.\n" +
 			"SIGHUP reloads the graph. SIGTERM finishes the outputs and stops.\n" +
 			"With --nats it is one worker of a fleet, which shares the graph and spreads the cameras.\n" +
 			"To listen for other machines it needs a token, from FRAMELOOM_TOKEN or --token-file.",
@@ -74,6 +74,7 @@ func (a *app) serveCommand() *cobra.Command {
 	addDetectFlags(s.detection, 5)
 	flags.AddFlagSet(s.detection)
 	a.addEngineFlags(flags)
+	groupHelp(command)
 	return command
 }
 
