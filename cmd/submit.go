@@ -34,7 +34,7 @@ type submitting struct {
 }
 
 // submitTakes are the flags of detection that submit has. The others write more than one file, or reach a network.
-var submitTakes = strings.Fields(`output overwrite model labels conf classes fps device engine exact track every motion tiles`)
+var submitTakes = strings.Fields(`output format overwrite model labels conf classes fps device engine exact track every motion tiles`)
 
 func (a *app) submitCommand() *cobra.Command {
 	s := &submitting{app: a, detection: pflag.NewFlagSet("", pflag.ContinueOnError)}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/frameloom/frameloom/internal/fixture"
 )
 
 func TestResultsAreDetects(t *testing.T) {
@@ -12,7 +14,7 @@ func TestResultsAreDetects(t *testing.T) {
 	s.write("clips/text.mp4", []byte("this is no video"))
 	s.write("clips/cut.mp4", s.clip[:len(s.clip)-200])
 	s.worker("a", "--jobs", "2")
-	args := []string{"clips", "--classes", "car", "--fps", "5"}
+	args := []string{"clips", "--classes", "car", "--fps", "5", "--track"}
 	first := s.submit(append(args, "-o", "out/")...).ends(1, "4 of 6 files done, 2 failed", "clips/text.mp4: ", "clips/cut.mp4: ")
 	if count := strings.Count(first.log.String(), "text.mp4: "); count != 1 {
 		t.Errorf("the bad file is told %d times", count)
@@ -47,6 +49,22 @@ func TestInterruptedAndCancelled(t *testing.T) {
 	s.tried("slow.mp4", 1)
 	s.asDetect(0, 2, "clips")
 	s.cleared()
+}
+
+func TestGraphFileAndLostQueue(t *testing.T) {
+	s := newSite(t, 1, "a.mp4")
+	example := fixture.Root() + "/examples/count.yaml"
+	set := []string{"--set", "classes=car", "--set", "lines=road = 0,0.3 1,0.3"}
+	batch := s.submit(append(set, example, "clips", "-o", "out/")...)
+	batch.says("0 of 1 file done")
+	for _, name := range []string{"frameloom-queue", "KV_frameloom-jobs"} {
+		s.must(s.jetStream().DeleteStream(t.Context(), name))
+	}
+	s.worker("a")
+	batch.ends(0, "1 of 1 file done")
+	if got := s.results("out")["a.jsonl"]; strings.Count(got, "\n") != 1 || !strings.Contains(got, `"road"`) {
+		t.Errorf("got %q, want one crossing", got)
+	}
 }
 
 func (p *process) signalOnce(says string, signal syscall.Signal) {

@@ -44,6 +44,8 @@ func (b *Batch) Progress() Progress {
 // fatal is an error that trying again would not mend.
 type fatal struct{ error }
 
+var errMissing = errors.New("some jobs have no record")
+
 // Run queues the files, and writes their results as they come, until all are over. If it is interrupted, the workers go on.
 func (b *Batch) Run(ctx context.Context, store *state.Store) (err error) {
 	if b.queue, err = openQueue(ctx, store); err != nil {
@@ -57,7 +59,7 @@ func (b *Batch) Run(ctx context.Context, store *state.Store) (err error) {
 		if err == nil && b.Progress().Left() == 0 {
 			return nil
 		}
-		if err == nil && time.Since(offered) > time.Hour { // in case a job has expired
+		if errors.Is(err, errMissing) || err == nil && time.Since(offered) > time.Hour { // a message may expire before its record
 			offered, err = time.Now(), b.each(ctx, b.offer)
 		}
 		if final, ok := errors.AsType[fatal](err); ok || ctx.Err() != nil {
@@ -66,6 +68,7 @@ func (b *Batch) Run(ctx context.Context, store *state.Store) (err error) {
 		if err != nil {
 			b.Log.Warn("cannot fetch results; trying again", "cause", err)
 			pause(ctx, time.Second)
+			_, _ = openQueue(ctx, store) // the servers may have lost it; if this fails, so does the next try
 		}
 	}
 }
@@ -88,8 +91,8 @@ func (b *Batch) collect(outer context.Context) error {
 			}
 		}()
 	}()
-	left, taken := b.Progress().Left(), map[*file]bool{}
-	for current := false; !current || left > 0; silence.Reset(ackWait / 2) {
+	wanted, seen, taken := b.Progress().Left(), map[*file]bool{}, map[*file]bool{}
+	for current := false; !current || len(taken) < wanted; silence.Reset(ackWait / 2) {
 		var entry jetstream.KeyValueEntry
 		open := false
 		select {
@@ -99,7 +102,9 @@ func (b *Batch) collect(outer context.Context) error {
 		if !open {
 			break
 		} else if entry == nil {
-			current = true
+			if current = true; len(seen) < wanted {
+				return cmp.Or(group.Wait(), errMissing)
+			}
 			continue
 		}
 		f, r := b.byKey[entry.Key()], record{}
@@ -114,9 +119,10 @@ func (b *Batch) collect(outer context.Context) error {
 			group.Go(func() error { return b.forget(ctx, f.job.Key, r) })
 		case f.over || r.Ticket != f.job.Ticket:
 		case r.over():
-			taken[f], left = true, left-1
+			seen[f], taken[f] = true, true
 			group.Go(func() error { return b.finish(ctx, f, r) })
 		default:
+			seen[f] = true
 			b.mu.Lock()
 			if delete(b.running, f); r.Stage == running {
 				b.running[f] = Running{f.stream.Name, r.Worker, r.Share}

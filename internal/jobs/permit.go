@@ -18,7 +18,7 @@ import (
 
 // harmless are the units that run no code of the graph's, reach no network and write nothing. A new unit is refused until it is listed.
 var harmless = strings.Fields(`
-	attach blur classify crop crops decode decode_picture detect detect_boxes detect_input draw embed filter gate infer look
+	attach blur classify crop crops decode decode_picture detect detect_boxes detect_input draw embed filter gate infer linger look
 	repeat resize rotate rules sample segment stitch switch tiles tint to_tensor track`)
 
 // Permit is what a worker's operator lets jobs do. Whoever can write to NATS can write a job, so nothing in one is trusted.
