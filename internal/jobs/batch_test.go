@@ -54,7 +54,7 @@ func TestInterruptedAndCancelled(t *testing.T) {
 func TestGraphFileAndLostQueue(t *testing.T) {
 	s := newSite(t, 1, "a.mp4")
 	example := fixture.Root() + "/examples/count.yaml"
-	set := []string{"--set", "classes=car", "--set", "lines=road = 0,0.3 1,0.3"}
+	set := []string{"--set", "classes=car", "--set", "lines=road = 0,0.42 1,0.42"}
 	batch := s.submit(append(set, example, "clips", "-o", "out/")...)
 	batch.says("0 of 1 file done")
 	for _, name := range []string{"frameloom-queue", "KV_frameloom-jobs"} {
@@ -65,6 +65,20 @@ func TestGraphFileAndLostQueue(t *testing.T) {
 	if got := s.results("out")["a.jsonl"]; strings.Count(got, "\n") != 1 || !strings.Contains(got, `"road"`) {
 		t.Errorf("got %q, want one crossing", got)
 	}
+}
+
+// A result of many chunks, which is not text.
+func TestVideoAsTheResult(t *testing.T) {
+	s := newSite(t, 1)
+	fixture.FFmpeg(t, s.dir+"/clips/noise.mkv", "-f", "lavfi", "-i", "color=gray:416x234:10,noise=alls=100:allf=t", "-frames:v", "30", "-preset", "ultrafast")
+	s.write("video.yaml", []byte("nodes: {in: {unit: video_source}, decode: {unit: decode}, out: {unit: video_file, with: {crf: 1}}}\nedges: [in -> decode -> out]"))
+	s.worker("a")
+	s.submit("video.yaml", "clips", "-o", "out/").ends(0)
+	frames := fixture.Output(t, "ffprobe", "-v", "error", "-count_frames", "-show_entries", "stream=nb_read_frames", "-of", "csv=p=0", s.dir+"/out/noise.mp4")
+	if size := len(s.results("out")["noise.mp4"]); strings.TrimSpace(string(frames)) != "30" || size < 1<<20 {
+		t.Errorf("the result has %s frames in %d bytes", frames, size)
+	}
+	s.cleared()
 }
 
 func (p *process) signalOnce(says string, signal syscall.Signal) {

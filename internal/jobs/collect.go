@@ -137,7 +137,14 @@ func (b *Batch) collect(outer context.Context) error {
 func (b *Batch) finish(ctx context.Context, f *file, r record) error {
 	if r.HasResult {
 		err := b.fetch(ctx, f, r)
-		if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrDigestMismatch) {
+		// The replica that answers may be behind.
+		for wait := 20 * time.Millisecond; lost(err) && wait < ackWait; wait *= 2 {
+			if !pause(ctx, wait) {
+				return ctx.Err()
+			}
+			err = b.fetch(ctx, f, r)
+		}
+		if lost(err) {
 			r.Causes = []string{"its result has expired in NATS, or is damaged; submit it again"}
 		} else if err != nil {
 			return err
@@ -172,19 +179,16 @@ func (b *Batch) finish(ctx context.Context, f *file, r record) error {
 	return b.forget(ctx, f.job.Key, r)
 }
 
+func lost(err error) bool {
+	return errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrDigestMismatch)
+}
+
 func (b *Batch) fetch(ctx context.Context, f *file, r record) error {
-	var info *jetstream.ObjectInfo
-	if err := state.Persist(ctx, func(ctx context.Context) (err error) { // a replica that answers may be behind
-		info, err = b.results.GetInfo(ctx, r.Holder)
-		return err
-	}); err != nil {
-		return err
-	}
-	ctx, cancel := carrying(ctx, int64(info.Size))
+	ctx, cancel := carrying(ctx, r.Size)
 	defer cancel()
 	result, err := b.results.Get(ctx, r.Holder)
 	if err != nil {
-		return errors.New(err.Error()) // not to be taken for lost, since it has just been seen
+		return err
 	}
 	defer result.Close()
 	from := &noting{Reader: result}

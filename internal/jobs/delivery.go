@@ -168,7 +168,7 @@ func (d *delivery) attempt(ctx context.Context, suspect bool) (finish func(*reco
 	}
 	how := *last.Outcome
 	if how.HasResult {
-		if err := d.store(ctx, string(last.Result)); ctx.Err() != nil {
+		if err := d.store(ctx, string(last.Result), how.Size); ctx.Err() != nil {
 			return handBack, nil
 		} else if err != nil {
 			how = outcome{Causes: []string{"cannot store the result in NATS: " + err.Error()}}
@@ -178,13 +178,9 @@ func (d *delivery) attempt(ctx context.Context, suspect bool) (finish func(*reco
 }
 
 // store outlasts any loss of servers, since a result may be an hour's work. It gives up if they keep refusing it.
-func (d *delivery) store(ctx context.Context, path string) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
+func (d *delivery) store(ctx context.Context, path string, size int64) error {
 	for refusals := 0; ; {
-		once, cancel := carrying(ctx, info.Size())
+		once, cancel := carrying(ctx, size)
 		file, err := os.Open(path)
 		if err == nil {
 			_, err = d.results.Put(once, jetstream.ObjectMeta{Name: d.holder, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(128<<10, d.conn.MaxPayload()))}}, file)

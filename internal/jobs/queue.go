@@ -73,6 +73,7 @@ type record struct {
 // outcome is how a graph's run on a file ended.
 type outcome struct {
 	HasResult bool     `json:"has_result,omitempty"`
+	Size      int64    `json:"size,omitempty"`
 	Truncated bool     `json:"truncated,omitempty"`
 	Causes    []string `json:"causes,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`

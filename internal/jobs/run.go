@@ -116,7 +116,9 @@ func (r *runner) do(j *job) {
 	how := r.outcome
 	r.outcome = outcome{}
 	r.mu.Unlock()
-	if how.HasResult = result != ""; !how.HasResult && how.Causes == nil {
+	if info, err := os.Stat(result); err == nil {
+		how.HasResult, how.Size = true, info.Size()
+	} else if how.Causes == nil {
 		how.Causes = []string{"the graph wrote nothing for it"}
 	}
 	r.say(report{Outcome: &how, Result: []byte(result)})
