@@ -53,17 +53,17 @@ func TestInterruptedAndCancelled(t *testing.T) {
 
 func TestGraphFileAndLostQueue(t *testing.T) {
 	s := newSite(t, 1, "a.mp4")
-	example := fixture.Root() + "/examples/count.yaml"
-	set := []string{"--set", "classes=car", "--set", "lines=road = 0,0.42 1,0.42"}
-	batch := s.submit(append(set, example, "clips", "-o", "out/")...)
+	example := fixture.Root() + "/examples/batch.yaml"
+	batch := s.submit(example, "clips", "--set", "classes=car", "-o", "out/")
 	batch.says("0 of 1 file done")
 	for _, name := range []string{"frameloom-queue", "KV_frameloom-jobs"} {
 		s.must(s.jetStream().DeleteStream(t.Context(), name))
 	}
 	s.worker("a")
 	batch.ends(0, "1 of 1 file done")
-	if got := s.results("out")["a.jsonl"]; strings.Count(got, "\n") != 1 || !strings.Contains(got, `"road"`) {
-		t.Errorf("got %q, want one crossing", got)
+	s.start(s.dir, "run", example, "--set", "source=clips", "--set", "classes=car", "--set", "output=want/").ends(0)
+	if got, want := s.results("out")["a.csv"], s.results("want")["a.csv"]; got != want || !strings.Contains(got, ",car,") {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

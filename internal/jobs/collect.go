@@ -206,7 +206,7 @@ type noting struct {
 
 func (n *noting) Read(into []byte) (int, error) {
 	count, err := n.Reader.Read(into)
-	if err != io.EOF { //nolint:errorlint // as io.Copy tells the end
+	if err != io.EOF {
 		n.err = err
 	}
 	return count, err

@@ -136,9 +136,10 @@ func (s *site) until(what string, holds func() bool) {
 	}
 }
 
-// begins waits until a file has got to its middle so many times, and returns the worker that has it.
-func (s *site) begins(name string, times int, workers ...*process) *process {
+// begins waits until slow.mp4 has got to its middle so many times, and returns the worker that has it.
+func (s *site) begins(times int, workers ...*process) *process {
 	s.Helper()
+	const name = "slow.mp4"
 	s.until(fmt.Sprint("try ", times, " of ", name), func() bool { return len(began(s.home, name)) >= times })
 	for _, w := range workers {
 		if fmt.Sprint(w.Process.Pid) == began(s.home, name)[times-1] {

@@ -175,7 +175,7 @@ func (q *queue) edit(ctx context.Context, key string, change func(*record) error
 			return err
 		}
 		if refused = change(&r); refused != nil {
-			return nil
+			return nil //nolint:nilerr // a refusal is not tried again
 		}
 		r.Version = version
 		data, err := json.Marshal(r)

@@ -16,8 +16,8 @@ func TestWorkerAndServerKilled(t *testing.T) {
 	workers := []*process{s.worker("a"), s.worker("b"), s.worker("c")}
 	batch := s.submit("graph.yaml", "clips", "-o", "out/")
 	batch.says("3 of 4 files done")
-	s.begins("slow.mp4", 1, workers...).signal(syscall.SIGKILL)
-	s.begins("slow.mp4", 2)
+	s.begins(1, workers...).signal(syscall.SIGKILL)
+	s.begins(2)
 
 	// The job outlasts the ack wait several times over, with an idle worker waiting for it.
 	time.Sleep(3 * jobs.AckWait)
@@ -40,7 +40,7 @@ func TestJobOutlivesTheServers(t *testing.T) {
 	s := newSite(t, 1, "slow.mp4")
 	s.worker("a", "--jobs", "2")
 	batch := s.submit("graph.yaml", "clips", "-o", "out/")
-	s.begins("slow.mp4", 1)
+	s.begins(1)
 	s.Servers[0].Kill()
 	time.Sleep(jobs.AckWait + time.Second)
 	s.must(s.Servers[0].Restart())
@@ -55,12 +55,12 @@ func TestStoppedAndPausedWorkers(t *testing.T) {
 	s := newSite(t, 1, "slow.mp4")
 	batch := s.submit("graph.yaml", "clips", "-o", "out/")
 	for try := 1; try <= 3; try++ {
-		s.begins("slow.mp4", try, s.worker("stopped")).signal(syscall.SIGTERM).ends(0)
+		s.begins(try, s.worker("stopped")).signal(syscall.SIGTERM).ends(0)
 	}
-	paused := s.begins("slow.mp4", 4, s.worker("paused"))
+	paused := s.begins(4, s.worker("paused"))
 	s.must(paused.Process.Signal(syscall.SIGSTOP))
 	s.worker("last")
-	s.begins("slow.mp4", 5)
+	s.begins(5)
 	s.goOn() // both finish it
 	s.must(paused.Process.Signal(syscall.SIGCONT))
 	batch.ends(0, "(worker=last crashes=1)", "1 of 1 file done")
