@@ -58,8 +58,9 @@ func (a *app) submitCommand() *cobra.Command {
 			flags.AddFlag(flag)
 		}
 	})
-	output := flags.Lookup("output")
-	output.Usage, output.DefValue = "write a result for each file into this `folder`", ""
+	flags.Lookup("output").Usage = "write a result for each file into this `folder`"
+	flags.Lookup("format").Usage = "the `form` of results: jsonl (the default), csv or mot"
+	flags.Lookup("track").Usage = "give each object a number that stays with it"
 	flags.StringArrayVar(&s.pairs, "set", nil, setHelp)
 	flags.BoolVar(&s.batch.Retry, "retry", false, "try again the files that were set aside")
 	flags.BoolVar(&s.cancel, "cancel", false, "take back what this same command has left with the fleet")

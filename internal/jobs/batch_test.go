@@ -53,7 +53,7 @@ func TestInterruptedAndCancelled(t *testing.T) {
 
 func TestGraphFileAndLostQueue(t *testing.T) {
 	s := newSite(t, 1, "a.mp4")
-	example := fixture.Root() + "/examples/batch.yaml"
+	example := fixture.Root() + "/examples/track.yaml"
 	batch := s.submit(example, "clips", "--set", "classes=car", "-o", "out/")
 	batch.says("0 of 1 file done")
 	for _, name := range []string{"frameloom-queue", "KV_frameloom-jobs"} {
