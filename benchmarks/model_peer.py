@@ -73,7 +73,7 @@ def yunet(path: str) -> Analyse:
 
     def analyse(frame: Array) -> list[Any]:
         faces = finder.detect(cv2.resize(frame, (SIDE, SIDE * 9 // 16)))[1]
-        return [] if faces is None else faces.tolist()
+        return [] if faces is None else list(faces.tolist())
 
     return analyse
 
