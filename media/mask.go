@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// maxMaskSide keeps a mask small, whatever the size of the picture.
-const maxMaskSide = 160
+// MaxMaskSide keeps a mask small, whatever the size of the picture.
+const MaxMaskSide = 160
 
 // Mask is an object's shape: a small bitmap that is stretched over its box, and so moves with it.
 type Mask struct {
@@ -18,7 +18,7 @@ type Mask struct {
 // NewMask returns the mask of a box, which has a cell for each unit of its sides, up to 160 a side.
 // It asks inside about the middle of each cell.
 func NewMask(box Box, inside func(x, y float32) bool) *Mask {
-	cells := func(side float32) int { return max(1, int(math.Round(float64(min(side, maxMaskSide))))) }
+	cells := func(side float32) int { return max(1, int(math.Round(float64(min(side, MaxMaskSide))))) }
 	m := &Mask{Width: cells(box.Width), Height: cells(box.Height)}
 	m.Cells = make([]bool, 0, m.Width*m.Height)
 	stepX, stepY := box.Width/float32(m.Width), box.Height/float32(m.Height)

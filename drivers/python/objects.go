@@ -1,6 +1,7 @@
 package python
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
 
@@ -11,7 +12,11 @@ import (
 func appendObject(to []byte, o *media.Object) []byte {
 	to = appendFloats(to, o.Score, o.Box.Left, o.Box.Top, o.Box.Width, o.Box.Height)
 	to = order.AppendUint64(order.AppendUint64(to, uint64(o.Class)), uint64(o.Track))
-	to = append(appendLengths(to, len(o.Label), len(o.Points), len(o.Embedding), len(o.Attributes)), o.Label...)
+	var mask media.Mask
+	if o.Mask != nil {
+		mask = *o.Mask
+	}
+	to = append(appendLengths(to, len(o.Label), len(o.Points), len(o.Embedding), len(o.Attributes), mask.Height, mask.Width), o.Label...)
 	for _, p := range o.Points {
 		to = appendFloats(to, p.X, p.Y, p.Score)
 	}
@@ -19,6 +24,7 @@ func appendObject(to []byte, o *media.Object) []byte {
 	for _, a := range o.Attributes {
 		to = append(append(appendLengths(appendFloats(to, a.Score), len(a.Name), len(a.Label)), a.Name...), a.Label...)
 	}
+	to, _ = binary.Append(to, order, mask.Cells) // it fails only for a type of no fixed size
 	return to
 }
 
@@ -44,6 +50,7 @@ func readObjects(data []byte) (list []media.Object, err error) {
 			Class: int(r.whole()), Track: r.whole(),
 		}
 		label, points, embedding, attributes := r.length(), r.length(), r.length(), r.length()
+		rows, columns := r.length(), r.length()
 		o.Label = string(r.take(label))
 		for range points {
 			o.Points = append(o.Points, media.Point{X: r.float(), Y: r.float(), Score: r.float()})
@@ -57,6 +64,12 @@ func readObjects(data []byte) (list []media.Object, err error) {
 		for range attributes {
 			score, name, label := r.float(), r.length(), r.length()
 			o.Attributes = append(o.Attributes, media.Attribute{Name: string(r.take(name)), Label: string(r.take(label)), Score: score})
+		}
+		if cells := r.take(rows * columns); len(cells) > 0 {
+			o.Mask = &media.Mask{Width: columns, Height: rows, Cells: make([]bool, len(cells))}
+			for i, cell := range cells {
+				o.Mask.Cells[i] = cell != 0
+			}
 		}
 		list = append(list, o)
 	}

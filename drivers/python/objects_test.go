@@ -18,6 +18,7 @@ func TestObjectsComeBackWhole(t *testing.T) {
 	in.List[0].Label, in.List[0].Class, in.List[0].Track = "人 \xff", 3, 1<<40
 	in.List[0].Points, in.List[0].Embedding = []media.Point{{X: 1, Y: 2, Score: 0.3}, {X: 4}}, []float32{0.1, -2}
 	in.List[0].Attributes = []media.Attribute{{Name: "färg", Label: "röd", Score: 0.7}, {Name: "b"}}
+	in.List[0].Mask = &media.Mask{Width: 3, Height: 2, Cells: []bool{true, false, false, true, true, false}}
 	unit, _ := function(t, "def f(objects, height=50): return [o for o in objects if o.box.height > height]")
 	want := in.Clone()
 	want.List = want.List[:1]
@@ -48,6 +49,21 @@ def f(objects):
 	}
 }
 
+func TestAMaskIsClippedWithItsBoxAndKeptSmall(t *testing.T) {
+	unit, _ := function(t, `
+import numpy as np
+def f(objects):
+    yield {"label": "cut", "box": (-2, 0, 4, 1), "mask": [[1, 1, 0, 1]]}
+    yield {"label": "large", "box": (0, 0, 400, 400), "mask": np.tri(400, dtype=bool).T}`)
+	got := objectsOf(t, unit.Run(scenes(1)))[0].List
+	if cut := got[0].Mask; !reflect.DeepEqual(cut, &media.Mask{Width: 2, Height: 1, Cells: []bool{false, true}}) {
+		t.Errorf("got %+v", cut)
+	}
+	if large := got[1]; large.Mask.Width != media.MaxMaskSide || !large.Covers(300, 100) || large.Covers(100, 300) {
+		t.Errorf("the mask is %d wide, or the wrong half", large.Mask.Width)
+	}
+}
+
 func TestWrongResultsFailTheirItemAndAreNamed(t *testing.T) {
 	cases := [][2]string{
 		{`None`, `f returned None; return the objects`},
@@ -61,6 +77,7 @@ func TestWrongResultsFailTheirItemAndAreNamed(t *testing.T) {
 		{`[{"label": "a", "box": [1, 2, 3, 4], "class": 0.5}]`, `not a whole number`},
 		{`[{"label": "a", "box": [1, 2, 3, 4], "score": float("nan")}]`, `NaN`},
 		{`[{"label": "a", "box": [1, 2, 3, 4], "attributes": {"ab": "c"}}]`, `whose attributes`},
+		{`[{"label": "a", "box": [1, 2, 3, 4], "mask": [[0.2, 0.9]]}]`, `whose mask is`},
 		{`setattr(objects[0], "scor", 1) or objects`, `did you mean "score"?`},
 		{`1 / 0`, "ZeroDivisionError: division by zero\nTraceback (most recent call last):\n  File \""},
 		{`sys.exit(3)`, `SystemExit: 3`},

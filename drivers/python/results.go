@@ -55,9 +55,13 @@ func tidy(list []media.Object, width, height int) ([]media.Object, error) {
 			slices.ContainsFunc(o.Attributes, func(a media.Attribute) bool { return !finite(a.Score) }):
 			return nil, fmt.Errorf("object %d with a NaN or an infinity in its score, points, embedding or attributes", i)
 		case b.Left < 0 || b.Top < 0 || b.Left+b.Width > float32(width) || b.Top+b.Height > float32(height):
-			if o.Box = b.Clip(width, height); o.Box.Empty() {
+			clipped := b.Clip(width, height)
+			if clipped.Empty() {
 				continue
 			}
+			o.Box, o.Mask = clipped, media.MaskOver(clipped, o)
+		case o.Mask != nil && max(o.Mask.Width, o.Mask.Height) > media.MaxMaskSide:
+			o.Mask = media.MaskOver(b, o)
 		}
 		kept = append(kept, o)
 	}

@@ -71,6 +71,8 @@ class Object:
     points: list[Point] = field(default_factory=list)
     attributes: list[Attribute] = field(default_factory=list)
     embedding: NDArray[np.float32] | None = field(default=None, compare=False)
+    mask: NDArray[np.bool_] | None = field(default=None, compare=False)
+    """Its shape, as rows x columns of cells that are stretched over the box."""
 
 
 @dataclass

@@ -14,8 +14,8 @@ import numpy as np
 
 from frameloom import Attribute, Box, Object, Point
 
-# Score, box, class, track, and the lengths of what follows: label, points, embedding, attributes.
-RECORD = struct.Struct("<5f2q4I")
+# Score, box, class, track, and the lengths of what follows: label, points, embedding, attributes, mask (two).
+RECORD = struct.Struct("<5f2q6I")
 POINT = struct.Struct("<3f")
 ATTRIBUTE = struct.Struct("<f2I")
 
@@ -28,6 +28,7 @@ NEEDS = {
     "points": "a list of (x, y) or (x, y, score)",
     "attributes": "a list of (name, label) or (name, label, score)",
     "embedding": "one row of numbers",
+    "mask": "rows of true and false, or of 0 and 1, that cover the box",
 }
 
 
@@ -52,7 +53,8 @@ def shown(value: Any) -> str:
 def decode(data: bytes) -> list[Object]:
     objects, at = [], 0
     while at < len(data):
-        score, left, top, width, height, class_id, track, label, points, row, attributes = RECORD.unpack_from(data, at)
+        head = RECORD.unpack_from(data, at)
+        score, left, top, width, height, class_id, track, label, points, row, attributes, rows, columns = head
         at += RECORD.size + label
         o = Object(text(data[at - label : at]), Box(left, top, width, height), score, class_id, track, [], [])
         if points:
@@ -66,6 +68,9 @@ def decode(data: bytes) -> list[Object]:
             middle = at + ATTRIBUTE.size + name
             at = middle + label
             o.attributes.append(Attribute(text(data[middle - name : middle]), text(data[middle:at]), score))
+        if rows:
+            o.mask = np.frombuffer(data, np.bool_, rows * columns, at).reshape(rows, columns).copy()
+            at += rows * columns
         objects.append(o)
     return objects
 
@@ -111,7 +116,7 @@ def encode_one(o: Object, index: int) -> bytes:
     if len(vars(o)) > FIELDS:
         key = min(vars(o).keys() - NEEDS.keys())
         raise Mistake(f"object {index} with the unknown field {key!r}{hint(key, NEEDS)}")
-    field, rest, row = "label", b"", 0
+    field, rest, row, rows, columns = "label", b"", 0, 0, 0
     try:
         label = raw(o.label)
         field = "score"
@@ -140,7 +145,15 @@ def encode_one(o: Object, index: int) -> bytes:
             attribute = Attribute(*given)
             name, answer = raw(attribute.name), raw(attribute.label)
             rest += ATTRIBUTE.pack(attribute.score, len(name), len(answer)) + name + answer
+        if o.mask is not None:
+            field = "mask"
+            mask = np.asarray(o.mask)
+            rows, columns = mask.shape
+            if mask.size == 0 or (mask.dtype.kind not in "biu" and not np.isin(mask, (0, 1)).all()):
+                raise ValueError  # scores need a threshold
+            rest += mask.astype(np.bool_).tobytes()
         field = "box"
-        return RECORD.pack(score, *o.box, class_id, track, len(label), points, row, len(o.attributes)) + label + rest
+        head = RECORD.pack(score, *o.box, class_id, track, len(label), points, row, len(o.attributes), rows, columns)
+        return head + label + rest
     except (TypeError, ValueError, OverflowError, struct.error):
         raise Mistake(f"object {index} whose {field} is {shown(getattr(o, field))}, not {NEEDS[field]}") from None
