@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/frameloom/frameloom/internal/state"
 )
 
 const (
@@ -25,7 +27,7 @@ type Call[Q, A any] func(ctx context.Context, worker string, question Q) (A, err
 // A worker's questions to itself are plain calls. An answer may be larger than a NATS message.
 func Answer[Q, A any](m *Member, topic string, answer func(context.Context, Q) A) Call[Q, A] {
 	conn := m.config.Store.Conn()
-	subject := func(worker string) string { return "frameloom.worker." + worker + "." + topic }
+	subject := func(worker string) string { return state.Subjects + "worker." + worker + "." + topic }
 	call := func(ctx context.Context, worker string, question Q) (a A, err error) {
 		if worker == m.ID {
 			return answer(ctx, question), nil

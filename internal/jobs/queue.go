@@ -23,7 +23,7 @@ const (
 	version = 1
 
 	queueName, recordsName, resultsName = "frameloom-queue", "frameloom-jobs", "frameloom-results"
-	queueSubject, holderSubject         = "frameloom.jobs.queue.", "frameloom.jobs.holder."
+	queueSubject, holderSubject         = state.Subjects + "jobs.queue.", state.Subjects + "jobs.holder."
 
 	// kept is how long NATS keeps what nobody comes for.
 	kept = 7 * 24 * time.Hour

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/frameloom/frameloom/internal/jobs"
 )
 
@@ -112,7 +114,7 @@ func TestOnlyWhatTheOperatorAllows(t *testing.T) {
 	s.write("env.yaml", []byte(strings.Replace(graph, "{unit: detect}", `{unit: detect, with: {classes: "${env.SECRET}"}}`, 1)))
 	worker := s.start(s.home, "serve", "--nats", s.URL, "--listen", ":0", "--files", s.dir+"/clips")
 	worker.says("taking jobs")
-	_, err := s.jetStream().Publish(t.Context(), "frameloom.jobs.queue.x", []byte("no job"))
+	_, err := s.jetStream().Publish(t.Context(), "_frameloom.jobs.queue.x", []byte("no job"))
 	s.must(err)
 	worker.says("is no job")
 
@@ -132,4 +134,17 @@ func TestOnlyWhatTheOperatorAllows(t *testing.T) {
 		t.Errorf("there are results: %q", got)
 	}
 	s.cleared()
+}
+
+func TestAStreamForEventsIsNotInTheWay(t *testing.T) {
+	s := newSite(t, 1, "a.mp4")
+	events, err := s.jetStream().CreateStream(t.Context(), jetstream.StreamConfig{Name: "events", Subjects: []string{"frameloom.>"}})
+	s.must(err)
+	s.worker("a").says("taking jobs")
+	s.submit("clips", "-o", "out/").ends(0, "1 of 1 file done")
+	_, err = s.jetStream().Stream(t.Context(), "frameloom-recent")
+	s.must(err)
+	if info, err := events.Info(t.Context()); err != nil || info.State.Msgs > 0 {
+		t.Errorf("got %+v, %v", info, err)
+	}
 }

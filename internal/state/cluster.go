@@ -17,6 +17,10 @@ import (
 // ErrUnreachable is in the error of a change that a fleet's servers did not answer. It may have been made nevertheless.
 var ErrUnreachable = errors.New("the NATS servers do not answer")
 
+// Subjects begins those of a fleet's own messages. It is apart from frameloom.>, where the unit nats publishes
+// events under their cameras' names: a user's stream for those would swallow requests, and answer them.
+const Subjects = "_frameloom."
+
 // election outlasts a cluster's choice of a new leader, which takes up to 9 s.
 const election = 12 * time.Second
 

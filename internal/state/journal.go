@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	journalName, journalSubject, journalFolder = "frameloom-recent", "frameloom.recent.", "recent"
+	journalName, journalSubject, journalFolder = "frameloom-recent", Subjects + "recent.", "recent"
 	// journalLength is the number of entries of each kind that are kept, and journalBytes bounds them all.
 	journalLength, journalBytes = 1000, 32 << 20
 )

@@ -83,7 +83,7 @@ func TestAnyWorkerShowsTheWholeFleetOverTLS(t *testing.T) {
 	conn, err := natsconn.Config{URL: s.URL, Username: "ann", Password: "s3cret", Trust: cert, Cert: cert, Key: keys + "/key.pem"}.Connect(slog.Default())
 	s.must(err)
 	defer conn.Close()
-	asked, err := conn.SubscribeSync("frameloom.worker.*.file")
+	asked, err := conn.SubscribeSync("_frameloom.worker.*.file")
 	s.must(errors.Join(err, conn.Flush()))
 	files := "GET /api/events/" + seen.Event.ID
 	if b.ask(files+"/snapshot", "") != "200 "+string(fixture.Read(t, seen.Event.Snapshot)) {
