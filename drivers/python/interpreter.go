@@ -23,12 +23,15 @@ var helper embed.FS
 // modules come after those that they import.
 var modules = []string{"frameloom", "frameloom_objects", "frameloom_memory", "frameloom_load", "frameloom_worker"}
 
+// unfit begins the line in which bootstrap says why it cannot go on. That becomes an error, and so is not logged too.
+const unfit = "unfit for Frameloom: "
+
 // bootstrap reads the modules from its first line of input. Any Python can parse it, and it imports nothing from the current folder.
 const bootstrap = `import sys
 sys.path[:] = filter(None, sys.path)
-if sys.version_info < (3, 9): sys.exit("this is Python %d.%d, but a unit needs 3.9 or later" % sys.version_info[:2])
+if sys.version_info < (3, 9): sys.exit("` + unfit + `this is Python %d.%d, but a unit needs 3.9 or later" % sys.version_info[:2])
 try: import numpy.typing
-except ImportError as e: sys.exit("NumPy 1.21 or later is needed (%s); install it with: %s -m pip install numpy" % (str(e).strip().splitlines()[-1], sys.executable))
+except ImportError as e: sys.exit("` + unfit + `NumPy 1.21 or later is needed (%s); install it with: %s -m pip install numpy" % (str(e).strip().splitlines()[-1], sys.executable))
 import json, types
 requests = open(3, "rb")
 setup = json.loads(requests.readline())

@@ -3,6 +3,7 @@ package python
 import (
 	"bytes"
 	"log/slog"
+	"strings"
 )
 
 const longestLine = 16 << 10
@@ -28,8 +29,10 @@ func (o *output) Write(text []byte) (int, error) {
 func (o *output) flush() {
 	line := bytes.TrimRight(o.line, "\r\n ")
 	if line = line[bytes.LastIndexByte(line, '\r')+1:]; len(line) > 0 { // of a progress bar, only its last state
-		o.last = string(line)
-		o.log.Info(o.last, "node", o.node)
+		var isError bool
+		if o.last, isError = strings.CutPrefix(string(line), unfit); !isError {
+			o.log.Info(o.last, "node", o.node)
+		}
 	}
 	o.line = o.line[:0]
 }

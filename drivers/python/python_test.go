@@ -58,8 +58,11 @@ func TestWhatCannotLoadSaysWhy(t *testing.T) {
 		t.Fatal(err)
 	}
 	try := func(code, python string) error {
-		unit, _ := function(t, code)
+		unit, log := function(t, code)
 		_, err := unit.With("python", python).Try(scenes(1))
+		if log.String() != "" {
+			t.Errorf("%v is told in the log too: %s", err, log)
+		}
 		return err
 	}
 	says(t, try("import nonesuch", ""), "ModuleNotFoundError: No module named 'nonesuch'", `mine.py", line 1`)
