@@ -17,6 +17,7 @@ import (
 
 	"github.com/frameloom/frameloom/cmd"
 	_ "github.com/frameloom/frameloom/drivers"
+	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/natsconn/natstest"
 	"github.com/frameloom/frameloom/internal/onnx/onnxtest"
@@ -26,6 +27,7 @@ import (
 // The tests run this binary again as the program.
 func TestMain(m *testing.M) {
 	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+		flowunit.Register[freeze](flowunit.Spec{Name: "freeze"})
 		os.Exit(cmd.Main(os.Args[1:]))
 	}
 	os.Exit(m.Run())
