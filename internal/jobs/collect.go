@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/frameloom/frameloom/internal/fleet"
 	"github.com/frameloom/frameloom/internal/state"
 )
 
@@ -67,7 +68,7 @@ func (b *Batch) Run(ctx context.Context, store *state.Store) (err error) {
 		}
 		if err != nil {
 			b.Log.Warn("cannot fetch results; trying again", "cause", err)
-			pause(ctx, time.Second)
+			fleet.Pause(ctx, time.Second)
 			_, _ = openQueue(ctx, store) // the servers may have lost it; if this fails, so does the next try
 		}
 	}
@@ -139,7 +140,7 @@ func (b *Batch) finish(ctx context.Context, f *file, r record) error {
 		err := b.fetch(ctx, f, r)
 		// The replica that answers may be behind.
 		for wait := 20 * time.Millisecond; lost(err) && wait < ackWait; wait *= 2 {
-			if !pause(ctx, wait) {
+			if !fleet.Pause(ctx, wait) {
 				return ctx.Err()
 			}
 			err = b.fetch(ctx, f, r)

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/frameloom/frameloom/internal/fleet"
 	"github.com/frameloom/frameloom/internal/state"
 )
 
@@ -122,11 +123,11 @@ func (d *delivery) beat(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	acks.Go(func() { // apart, since a write may wait for an election
-		for pause(ctx, ackWait/10) {
+		for fleet.Pause(ctx, ackWait/10) {
 			_ = d.message.InProgress() // the next may get through
 		}
 	})
-	for pause(ctx, ackWait/10) {
+	for fleet.Pause(ctx, ackWait/10) {
 		if _, err := d.change(ctx, func(r *record) { r.Share = float64(d.percent.Load()) / 100 }); errors.Is(err, errNotOurs) {
 			return err
 		}
@@ -190,7 +191,7 @@ func (d *delivery) store(ctx context.Context, path string, size int64) error {
 		if _, refused := errors.AsType[*jetstream.APIError](err); refused || file == nil {
 			refusals++
 		}
-		if err == nil || refusals == 10 || !pause(ctx, time.Second) {
+		if err == nil || refusals == 10 || !fleet.Pause(ctx, time.Second) {
 			return err
 		}
 	}

@@ -207,13 +207,3 @@ func carrying(ctx context.Context, size int64) (context.Context, context.CancelF
 	const slowest = 256 << 10 // bytes a second
 	return context.WithTimeout(ctx, 10*time.Second+time.Duration(size/slowest)*time.Second)
 }
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/frameloom/frameloom/internal/fleet"
 	"github.com/frameloom/frameloom/internal/natsconn"
 	"github.com/frameloom/frameloom/internal/state"
 )
@@ -46,7 +47,7 @@ func (w *Worker) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if w.Log.Warn("cannot take jobs; trying again", "cause", err); !pause(ctx, retry) {
+		if w.Log.Warn("cannot take jobs; trying again", "cause", err); !fleet.Pause(ctx, retry) {
 			return
 		}
 	}
@@ -78,7 +79,7 @@ func (s *slot) run(ctx context.Context, store *state.Store) {
 		switch {
 		case err != nil && ctx.Err() == nil:
 			s.Log.Warn("cannot take jobs; trying again", "cause", err)
-			pause(ctx, retry)
+			fleet.Pause(ctx, retry)
 			_, _ = openQueue(ctx, store) // it may have been deleted; if this fails, so does the next try
 		case took:
 			last = time.Now()

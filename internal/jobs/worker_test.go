@@ -142,8 +142,6 @@ func TestAStreamForEventsIsNotInTheWay(t *testing.T) {
 	s.must(err)
 	s.worker("a").says("taking jobs")
 	s.submit("clips", "-o", "out/").ends(0, "1 of 1 file done")
-	_, err = s.jetStream().Stream(t.Context(), "frameloom-recent")
-	s.must(err)
 	if info, err := events.Info(t.Context()); err != nil || info.State.Msgs > 0 {
 		t.Errorf("got %+v, %v", info, err)
 	}

@@ -70,7 +70,7 @@ func (c Config) servers() (urls, hosts string, err error) {
 		u, err := url.Parse(text)
 		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
 			strings.Contains(u.RequestURI()+u.Fragment, "@") || u.User == nil && strings.Contains(c.URL, "@") {
-			return "", "", errors.New("NATS servers are given as nats://HOST:PORT or tls://HOST:PORT, parted by commas; " +
+			return "", "", errors.New("NATS servers are given as HOST:PORT, or as URLs of the scheme nats, tls, ws or wss, parted by commas; " +
 				"a password in them must be in each, and percent-encoded")
 		}
 		whole, shown = append(whole, text), append(shown, u.Host)
@@ -95,7 +95,7 @@ func (c Config) login() (nats.Option, error) {
 	}
 	text, err := textfile.Read(ways[0], largestFile)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the credentials for NATS: %w", err)
 	}
 	pair, err := nkeys.ParseDecoratedUserNKey(text)
 	if err != nil {

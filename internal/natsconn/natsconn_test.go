@@ -98,8 +98,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	}{
 		{natsconn.Config{URL: "nats://ann:s3cret/@" + host}, "percent-encoded"},
 		{natsconn.Config{URL: "nats://s3cret,s3cret@" + host}, "percent-encoded"},
-		{natsconn.Config{URL: "http://" + host}, "nats://HOST:PORT"},
-		{natsconn.Config{URL: url + ","}, "nats://HOST:PORT"},
+		{natsconn.Config{URL: "http://" + host}, "HOST:PORT"},
+		{natsconn.Config{URL: url + ","}, "HOST:PORT"},
 		{natsconn.Config{URL: url, Password: "s3cret"}, "needs a user name"},
 		{natsconn.Config{URL: url, Token: "s3cret", Username: "ann"}, "only one"},
 		{natsconn.Config{URL: url, Creds: saved(t, "s3cret")}, "holds no seed"},
