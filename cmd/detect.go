@@ -32,7 +32,7 @@ func (a *app) detectCommand() *cobra.Command {
 		RunE: a.detect,
 	}
 	flags := command.Flags()
-	addDetectFlags(flags, 0)
+	addDetectFlags(flags, detectDefaults{})
 	flags.String("username", "", "the `name` for cameras whose URL has none")
 	flags.String("password", "", "their `password`; FRAMELOOM_PASSWORD is better, since other users can see a command line")
 	flags.String("transport", "tcp", "of RTSP: tcp or udp")

@@ -11,15 +11,21 @@ import (
 	"github.com/frameloom/frameloom/graphs"
 )
 
-// addDetectFlags adds those that serve has too. Only a service has a default fps, and it also tracks by default.
-func addDetectFlags(flags *pflag.FlagSet, fps float64) {
+// detectDefaults are those in which the commands differ.
+type detectDefaults struct {
+	fps   float64
+	track bool
+}
+
+// addDetectFlags adds those that serve and submit have too.
+func addDetectFlags(flags *pflag.FlagSet, defaults detectDefaults) {
 	flags.String("model", "", "an ONNX `file`, a built-in name or hf:OWNER/REPO (default yolox-nano)")
 	flags.String("labels", "", "a `file` of class names, one a line")
 	flags.Float64("conf", 0.3, "the least score of an object")
 	flags.StringSlice("classes", nil, "report only these `names`, as in person,car")
 	flags.String("tiles", "", "also look at a `grid` of tiles, for small objects: auto, or as in 3x2")
 
-	flags.Bool("track", fps > 0, "give each object a number that stays with it; the next three imply this")
+	flags.Bool("track", defaults.track, "give each object a number that stays with it; the next three imply this")
 	flags.StringArray("line", nil, "count crossings of a `line`, as '[NAME =] X,Y X,Y [classes=a,b]' with X and Y from 0 to 1")
 	flags.StringArray("zone", nil, "tell of who enters and leaves a `zone`, as '[NAME =] X,Y X,Y X,Y ... [dwell=60s]'")
 	flags.StringArray("condition", nil, "tell when an `expression` holds, as in 'crowd = count(\"person\") > 5 hold=10s'")
@@ -38,7 +44,7 @@ func addDetectFlags(flags *pflag.FlagSet, fps float64) {
 	flags.Bool("blur", false, "hide the objects in annotated video, instead of boxing them")
 	flags.Bool("overwrite", false, "replace outputs that exist")
 
-	flags.Float64("fps", fps, "analyse this many frames for each second of video; 0 is all")
+	flags.Float64("fps", defaults.fps, "analyse this many frames for each second of video; 0 is all")
 	flags.Int("every", 1, "run the model on one in `N` of those; --track fills in the rest")
 	flags.Bool("motion", false, "skip the model while nothing moves")
 	flags.StringSlice("device", []string{graphs.Auto}, "where to run, as frameloom devices `names` it; each step takes the first of a list that it can")

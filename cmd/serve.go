@@ -71,7 +71,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.IntVar(&s.service.Capacity, "capacity", 0,
 		fmt.Sprintf("the most `cameras` that a fleet gives this worker (default %d for each core, and %d for each accelerator)", perCore, perAccelerator))
 	s.addJobFlags(flags)
-	addDetectFlags(s.detection, 5)
+	addDetectFlags(s.detection, detectDefaults{fps: 5, track: true})
 	flags.AddFlagSet(s.detection)
 	a.addEngineFlags(flags)
 	groupHelp(command)

@@ -52,7 +52,7 @@ func (a *app) submitCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags, s.detection.SortFlags = false, false
-	addDetectFlags(s.detection, 0)
+	addDetectFlags(s.detection, detectDefaults{})
 	s.detection.VisitAll(func(flag *pflag.Flag) {
 		if slices.Contains(submitTakes, flag.Name) {
 			flags.AddFlag(flag)
