@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -23,9 +24,11 @@ func addNATSFlags(flags *pflag.FlagSet, config *natsconn.Config) {
 }
 
 // checkNATSFlags refuses flags that would be passed over, for a command that can do without NATS.
-func checkNATSFlags(flags *pflag.FlagSet, config natsconn.Config) error {
-	if config.URL == "" && (flags.Changed("nats") || config.Username+config.Creds+config.NKey+config.Trust+config.Cert+config.Key != "") {
-		return errors.New("give the servers' URLs with --nats")
-	}
-	return nil
+func checkNATSFlags(flags *pflag.FlagSet, config natsconn.Config) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if config.URL == "" && strings.HasPrefix(flag.Name, "nats") {
+			err = errors.New("give the servers' URLs with --nats")
+		}
+	})
+	return err
 }

@@ -29,12 +29,13 @@ func (s *serving) configureWorker(flags *pflag.FlagSet, args []string) error {
 	switch {
 	case !inFleet && (flags.Changed("capacity") || flags.Changed("name")):
 		return errors.New("--capacity and --name are for a worker of a fleet; give --nats too")
-	case flags.Changed("capacity") && config.Capacity < 1:
+	case config.Capacity < 0 || flags.Changed("capacity") && config.Capacity == 0:
 		return errors.New("--capacity must be at least 1")
 	case config.MaxCameras == notGiven:
 		config.MaxCameras = map[bool]int{false: mostAlone, true: mostInFleet}[inFleet]
 	}
 	if !inFleet {
+		config.Name, config.Capacity = "", 0 // as settings, they are for a fleet too
 		return checkNATSFlags(flags, config.NATS)
 	}
 	host, _ := os.Hostname() // a name is only for people
@@ -43,9 +44,10 @@ func (s *serving) configureWorker(flags *pflag.FlagSet, args []string) error {
 	config.Name, config.Devices = cmp.Or(config.Name, host), append([]string{count(cores, "core")}, accelerators...)
 	config.Capacity = cmp.Or(config.Capacity, perCore*cores+perAccelerator*len(accelerators))
 
+	// Settings are the machine's, and often meant for detect, so they alone never replace what a whole fleet runs.
 	config.Follows = len(args) == 0 && len(s.pairs) == 0
 	s.detection.VisitAll(func(flag *pflag.Flag) {
-		config.Follows = config.Follows && !flag.Changed && flag.Value.String() == flag.DefValue
+		config.Follows = config.Follows && !flag.Changed
 	})
 	dir := ""
 	if len(args) > 0 {

@@ -28,6 +28,7 @@ var settingNames = []string{
 	"cache", "model_mirror", "log_format", "username", "password", "transport", "trust",
 	"every", "motion", "tiles", "track", "line", "zone", "condition", "events", "format", "quota", "blur", "rtsp", "rtsp_username", "rtsp_password",
 	"listen", "data", "files", "hosts", "max_cameras", "token_file", "tls_cert", "tls_key", "stop_timeout",
+	"nats", "nats_user", "nats_creds", "nats_nkey", "nats_trust", "nats_cert", "nats_key", "name", "capacity", "jobs", "job_allow",
 }
 
 // withCommas are the lists whose items may hold commas.
@@ -95,19 +96,29 @@ func readSettings(given string) (*viper.Viper, string, error) {
 
 // fromFile returns a setting as it would be typed for its flag. Relative paths start at dir.
 func fromFile(file *viper.Viper, name, dir string) string {
-	if _, list := file.Get(name).([]any); list && slices.Contains(withCommas, name) {
-		return strings.Join(file.GetStringSlice(name), "\n")
-	} else if list {
-		return strings.Join(file.GetStringSlice(name), ",")
+	values, separator := []string{file.GetString(name)}, ","
+	if _, list := file.Get(name).([]any); list {
+		values = file.GetStringSlice(name)
+	} else if name == "job_allow" {
+		values = strings.Split(values[0], ",")
 	}
-	value := file.GetString(name)
+	if slices.Contains(withCommas, name) {
+		separator = "\n"
+	}
+	for i, value := range values {
+		values[i] = locateSetting(name, value, dir)
+	}
+	return strings.Join(values, separator)
+}
+
+func locateSetting(name, value, dir string) string {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(value, "~/") {
 		value = home + value[1:]
 	}
 	switch name {
-	case "model":
+	case "model", "job_allow":
 		return inference.Ref(value).Locate(dir)
-	case "labels", "cache", "trust", "data", "files", "token_file", "tls_cert", "tls_key":
+	case "labels", "cache", "trust", "data", "files", "token_file", "tls_cert", "tls_key", "nats_creds", "nats_nkey", "nats_trust", "nats_cert", "nats_key":
 		return flowunit.Path(value).Locate(dir)
 	default:
 		return value

@@ -54,6 +54,9 @@ func (s *Service) bring(view *fleet.View) error {
 		return nil
 	}
 	_, err = s.replace(context.Background(), func() (*graphs.Plan, error) { return plan, nil }, func(r *running) error { return s.share(r, view.Graph) })
+	if err == nil && view.Graph.Revision != 0 {
+		s.tell(slog.LevelWarn, "reloaded", "", "the graph that worker "+s.config.Name+" was started with has replaced the fleet's; one that is started with no graph and none of detect's flags only joins", "")
+	}
 	return err
 }
 

@@ -84,3 +84,31 @@ func TestTheGraphReachesEveryWorker(t *testing.T) {
 	unfit.settles("old:1 unfit:1")
 	unfit.writes("third/*")
 }
+
+func TestSettingsJoinAFleetAndOnlyFlagsReplaceItsGraph(t *testing.T) {
+	s := newSite(t, 1, "")
+	home := t.TempDir()
+	a := s.launch(home, example(), "--set", "folder="+home+"/recordings", "--name", "a").serving()
+
+	s.args = []string{"--listen", ":0"}
+	withSettings := func(text string) *worker {
+		dir := t.TempDir()
+		fixture.Write(t, dir+"/.config/frameloom/settings.yaml", text)
+		return s.launch(dir)
+	}
+	b := withSettings("nats: [" + s.URL + "]\nname: b\ncapacity: 3\nclasses: [person]\nfiles: .\njobs: 2\n").serving()
+	b.says("at_once=2")
+	a.expect(`200 .*"name":"b","capacity":3`, "GET /api/workers", "")
+	if got := b.ask("GET /api/sources", ""); !strings.Contains(got, "Draw them later") {
+		t.Errorf("the graph is no longer the example: %s", got)
+	}
+	withSettings("nats: " + s.URL + "\nnats_creds: mine.creds\n").says("/.config/frameloom/mine.creds: no such file")
+
+	s.start("c", "--nats", s.URL, "--fps", "2").says("has replaced the fleet's")
+	b.says("the fleet's graph was reloaded")
+
+	lone := withSettings("capacity: 1\nnats_user: ann\nfiles: " + filepath.Dir(strings.TrimPrefix(s.clip, "loop:"))).serving()
+	lone.add("", "door", "")
+	lone.add("", "yard", "")
+	lone.settles(":2")
+}
