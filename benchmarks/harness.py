@@ -18,6 +18,7 @@ Command = Sequence[str | Path]
 DETECT: Command = [ROOT / "bin/frameloom", "detect", "--quiet", "--model", MODEL]
 PEER: Command = [sys.executable, ROOT / "benchmarks/peer.py", "--model", MODEL]
 MODEL_PEER: Command = [sys.executable, ROOT / "benchmarks/model_peer.py"]
+ENDED_YET = os.WEXITED | os.WNOHANG | os.WNOWAIT
 
 
 def prepare(work: Path) -> None:
@@ -77,8 +78,8 @@ def run(command: Command, cache: Path | None = None) -> Run:
     with tempfile.TemporaryFile("a+b") as out:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=out, env=env)
-        while os.fstat(out.fileno()).st_size == 0 and time.perf_counter() - start < 10:
-            time.sleep(0.01)
+        while os.fstat(out.fileno()).st_size == 0 and not os.waitid(os.P_PID, process.pid, ENDED_YET):
+            time.sleep(0.005)
         first = time.perf_counter() - start
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start

@@ -162,13 +162,14 @@ def models(work: Path) -> Iterator[Case]:
         sources = clip(work, *X264, frames=frames * 10)  # all different, so that shortcuts can be earned
         ours(sources(1))
         peers = on_both_engines(*MODEL_PEER, job, "--model", model)
-        yield Case(name, clip(work, *X264, frames=frames), ours, peers[: 1 if job == "yunet" else 2])
+        # YuNet runs in OpenCV, and Python's OpenVINO cannot read this export of YOLOv5.
+        yield Case(name, clip(work, *X264, frames=frames), ours, peers[:1] if job in ("yunet", "yolov5") else peers)
 
 
 def ways(work: Path) -> Iterator[Case]:
     video, python = clip(work, *X264), on_both_engines(*PEER)
     (work / "tall.py").write_text("def tall(objects):\n    return [o for o in objects if o.box.height > 50]\n")
-    tall = {"unit": "python", "with": {"file": str(work / "tall.py"), "name": "tall", "python": sys.executable}}
+    tall = {"unit": "python", "with": {"file": str(work / "tall.py"), "function": "tall", "python": sys.executable}}
     yield Case("command", video, command(*DETECT), python)
     yield Case("graph file", video, with_sources(graph(work, "camera -> decode -> find -> out")), python)
     yield Case("Python unit", video, with_sources(graph(work, "camera -> decode -> find -> t -> out", t=tall)), python)

@@ -126,7 +126,7 @@ def frames(args: argparse.Namespace, source: str) -> Iterator[Any]:
     import av
 
     with av.open(source) as file:
-        file.streams.video[0].thread_count = 1
+        file.streams.video[0].cctx.thread_count = 1
         for frame in file.decode(video=0):
             if args.job == "borrowed":
                 yield frame

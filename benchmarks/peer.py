@@ -16,6 +16,7 @@ from typing import Any
 # Both runtimes report to their makers unless these are set before they load.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["OPENCV_LOG_LEVEL"] = "ERROR"
 os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "rtsp_transport;tcp|probesize;32|analyzeduration;0|fpsprobesize;0"
 if "--usual" not in sys.argv:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
