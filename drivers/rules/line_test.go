@@ -2,6 +2,7 @@ package rules_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -73,4 +74,21 @@ func TestCrossingsAlternateAndAddUpToWhereATrackEnds(t *testing.T) {
 			r.Fatalf("%d crossings", len(events))
 		}
 	})
+}
+
+func TestLinesGoByLooksAndNotByGuesses(t *testing.T) {
+	guessed := func(n int, y float32) scene {
+		guess := frame(person(1, 500, y))
+		guess.Basis = media.Skipped
+		return slices.Repeat(scene{guess}, n)
+	}
+	tell(t, door,
+		story{"a guess that overshoots", slices.Concat(walk(500, 400), guessed(3, 600), walk(500, 450)), ""},
+		story{"a guess that the next look confirms", slices.Concat(walk(500, 400), guessed(3, 600), walk(500, 600)), "in@4"},
+		story{"a guess that is a track's last", slices.Concat(walk(500, 400), guessed(3, 600), unseen(1)), "in@4"},
+		story{"looks further apart than a track lives", slices.Concat(walk(500, 400), guessed(30, 400), walk(500, 600, 500, 400)), "out@32"})
+	rare := slices.Repeat(slices.Concat(walk(500, 400), guessed(30, 400)), 8)
+	if log := rare.play(t, door).log.String(); strings.Count(log, "more than 2s apart") != 1 {
+		t.Errorf("the log has %s", log)
+	}
 }

@@ -32,6 +32,9 @@ type watch struct {
 	size point
 	// now is the latest frame's time, and step the time since the one before.
 	now, step time.Duration
+	// looked is the time of the latest frame that was not skipped, and gaps how many in a row came too late for lines.
+	looked time.Duration
+	gaps   int
 	// trails is in the order of first sight, so that events have the same order in every run.
 	trails  []*trail
 	byTrack map[int64]*trail
