@@ -92,6 +92,11 @@ func (e edge) turn(p point) float64 {
 	return (e.to.x-e.from.x)*(p.y-e.from.y) - (e.to.y-e.from.y)*(p.x-e.from.x)
 }
 
+// cuts reports whether two edges pass through each other. To touch is not enough.
+func (e edge) cuts(o edge) bool {
+	return e.turn(o.from)*e.turn(o.to) < 0 && o.turn(e.from)*o.turn(e.to) < 0
+}
+
 func (e edge) length() float64 { return math.Hypot(e.to.x-e.from.x, e.to.y-e.from.y) }
 
 // away is the square of a point's distance.

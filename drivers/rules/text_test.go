@@ -101,6 +101,7 @@ func TestCheckReportsWrongRules(t *testing.T) {
 		{"lines", strings.Join(many, ";"), "at most 64 lines"},
 		{"lines", strings.Repeat("x", 70000), "65536 bytes"},
 		{"zones", "a = 0,0 0.3,0.3 0.7,0.7", "lie on one line"},
+		{"zones", "a = 0,0 1,0 0,1 1,1", "sides cross each other"},
 		{"zones", "a = 0,0 1,0 1,1 dwell=60", "a duration such as 90s"},
 		{"conditions", `a = inside("yrad") > 0`, `did you mean "yard"?`},
 		{"conditions", `a = crossed_in("yard") > 0`, `there is no line "yard"`},

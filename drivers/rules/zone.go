@@ -34,6 +34,11 @@ func readZone(w written) (z zone, err error) {
 	if !slices.ContainsFunc(outline, func(e edge) bool { return math.Abs(outline[0].turn(e.to)) > 1e-6*outline[0].length() }) {
 		return z, errors.New("its points lie on one line, so nothing can be inside")
 	}
+	for i, e := range outline {
+		if slices.ContainsFunc(outline[:i], e.cuts) {
+			return z, errors.New("its sides cross each other; give the points in their order round the edge")
+		}
+	}
 	z.dwell, err = w.duration("dwell", 0)
 	return z, err
 }
