@@ -86,6 +86,6 @@ func (w *watch) cross(l *line, o *media.Object, direction string) {
 	} else {
 		l.out++
 	}
-	w.meter.cross(l.name, direction, class)
+	w.meter.count(l.name, direction, class, 1)
 	w.tell(media.Event{Kind: "cross", Rule: l.name, Direction: direction}, o)
 }

@@ -1,10 +1,8 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -12,11 +10,9 @@ import (
 )
 
 // Prometheus takes a series' first sample as its start, so increase() misses whatever was counted before the first scrape.
-// A rule's classes therefore have their series from the stream's start. A rule for all classes cannot know them: it begins with
-// the usual ones, and on a camera the series of any other stays at 0 for Prometheus's default scrape interval, and then catches up.
+// A rule's classes therefore have their series from the stream's start. A rule for all classes begins with the usual ones,
+// since all of a model's would be hundreds of series, and gets any other when that first comes into view.
 var usualClasses = classList{"person", "bicycle", "car", "motorcycle", "bus", "truck"}
-
-const firstScrape = time.Minute
 
 // meters is an engine's metrics of rules. A series may have several users: files share a source, and graphs overlap in a reload.
 type meters struct {
@@ -54,27 +50,23 @@ type meter struct {
 	*meters
 	source string
 	live   bool
-	now    time.Duration
-	// shares is what the stream has added to each series, or is about to.
+	// shares is what the stream has added to each series.
 	shares map[series]float64
-	// young has the series that stay at 0 for now, the oldest first.
-	young []youngSeries
 }
 
-type youngSeries struct {
-	series
-	until time.Duration
+func (m *meters) open(source string, live bool) *meter {
+	return &meter{meters: m, source: source, live: live, shares: map[series]float64{}}
 }
 
-func (m *meters) open(source string, live bool, set ruleSet) *meter {
-	own := &meter{meters: m, source: source, live: live, shares: map[series]float64{}}
+// expect starts series at 0: those of each rule's classes or, if it has none, of these.
+func (m *meter) expect(set ruleSet, classes classList) {
 	begin := func(s shape, directions ...string) {
 		if len(s.classes) == 0 {
-			s.classes = usualClasses
+			s.classes = classes
 		}
 		for _, class := range s.classes {
 			for _, direction := range directions {
-				own.use(s.name, direction, class)
+				m.count(s.name, direction, class, 0)
 			}
 		}
 	}
@@ -84,43 +76,18 @@ func (m *meters) open(source string, live bool, set ruleSet) *meter {
 	for _, z := range set.zones {
 		begin(z.shape, "")
 	}
-	return own
 }
 
-// use makes sure that a series exists, and reports whether nobody had it.
-func (m *meter) use(rule, direction, class string) (s series, fresh bool) {
-	s = series{m.source, rule, direction, strings.ToValidUTF8(class, "?")}
-	if _, known := m.shares[s]; known {
-		return s, false
+// count changes a line's series or, with no direction, a zone's.
+func (m *meter) count(rule, direction, class string, change float64) {
+	s := series{m.source, rule, direction, strings.ToValidUTF8(class, "?")}
+	if _, known := m.shares[s]; !known {
+		m.mu.Lock()
+		m.users[s]++
+		m.mu.Unlock()
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.shares[s] = 0
-	m.users[s]++
-	m.add(s, 0)
-	return s, m.users[s] == 1
-}
-
-func (m *meter) cross(line, direction, class string) {
-	s, fresh := m.use(line, direction, class)
-	if fresh && m.live {
-		m.young = append(m.young, youngSeries{s, m.now + firstScrape})
-	}
-	if m.shares[s]++; !slices.ContainsFunc(m.young, func(y youngSeries) bool { return y.series == s }) {
-		m.add(s, 1)
-	}
-}
-
-func (m *meter) occupy(zone, class string, change float64) {
-	s, _ := m.use(zone, "", class)
 	m.shares[s] += change
 	m.add(s, change)
-}
-
-func (m *meter) advance(now time.Duration) {
-	for m.now = now; len(m.young) > 0 && m.young[0].until <= now; m.young = m.young[1:] {
-		m.add(m.young[0].series, m.shares[m.young[0].series])
-	}
 }
 
 // close takes the stream's objects out of their zones. A camera's series go with their last user; those of files stay for the run.

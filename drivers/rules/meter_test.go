@@ -117,7 +117,7 @@ func TestCountsStartAtZeroAndGoWithTheirRule(t *testing.T) {
 	shows(t, engine, "door")
 }
 
-func TestAnUnforeseenClassIsScrapedAtZeroFirst(t *testing.T) {
+func TestAnUnforeseenClassStartsAtZeroWhenItComesIntoView(t *testing.T) {
 	dog := walk(500, 400, 500, 600, 500, 400, 500, 600)
 	for _, objects := range dog {
 		objects.List[0].Label = "dog"
@@ -125,10 +125,10 @@ func TestAnUnforeseenClassIsScrapedAtZeroFirst(t *testing.T) {
 	engine := newEngine(t)
 	c := watchCamera(t, engine, door)
 	defer c.close()
-	c.show(slices.Concat(dog, unseen(50)))
+	c.show(dog[:1])
 	shows(t, engine, "dog", "dog in door door=0", "dog out door door=0")
-	c.show(slices.Concat(unseen(10), dog[:2]))
-	shows(t, engine, "dog", "dog in door door=3", "dog out door door=1")
+	c.show(dog[1:])
+	shows(t, engine, "dog", "dog in door door=2", "dog out door door=1")
 }
 
 func TestFilesAddUpAndLeaveTheirZonesEmpty(t *testing.T) {

@@ -71,8 +71,9 @@ func (w *watch) move(o *media.Object, looked bool) {
 		t = &trail{lost: true, passages: make([]passage, len(w.lines)), stays: make([]stay, len(w.zones))}
 		w.byTrack[o.Track], w.trails = t, append(w.trails, t)
 	}
-	if t.last.Label != o.Label {
+	if t.last.Label != o.Label && !w.labels[o.Label] {
 		w.labels[o.Label] = true
+		w.meter.expect(w.ruleSet, classList{o.Label})
 	}
 	if looked {
 		w.stride(t, o, at, margin)

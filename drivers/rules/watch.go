@@ -53,7 +53,8 @@ func newWatch(u *unit, st *stream.Stream, set ruleSet) *watch {
 	if source, ok := st.Meta.(*media.Source); ok {
 		w.source = media.Source{Duration: source.Duration, Lease: source.Lease} // a camera may be writing its FrameRate
 	}
-	w.meter = u.meters.open(st.Label(u.node.Source), st.Live, set)
+	w.meter = u.meters.open(st.Label(u.node.Source), st.Live)
+	w.meter.expect(set, usualClasses)
 	return w
 }
 
@@ -67,7 +68,6 @@ func (w *watch) Process(item flowunit.Item) error {
 		}
 	}
 	w.item, w.now, w.step = item, now, now-w.now
-	w.meter.advance(now)
 	if len(w.lines)+len(w.zones) > 0 {
 		if err := w.follow(objects); err != nil {
 			return flowunit.Fatal(err)

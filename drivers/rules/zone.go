@@ -88,7 +88,7 @@ func (w *watch) visit(z *zone, s *stay, o *media.Object, at point, margin float6
 		s.entered, s.class = true, class
 		z.inside++
 		z.entered++
-		w.meter.occupy(z.name, class, 1)
+		w.meter.count(z.name, "", class, 1)
 		w.tell(media.Event{Kind: "enter", Rule: z.name}, o)
 	}
 	if stayed := w.now - s.since; !within && clearOf(z.borders, at, margin) {
@@ -101,7 +101,7 @@ func (w *watch) visit(z *zone, s *stay, o *media.Object, at point, margin float6
 
 func (w *watch) leave(z *zone, s *stay, o *media.Object, at time.Duration) {
 	z.inside--
-	w.meter.occupy(z.name, s.class, -1)
+	w.meter.count(z.name, "", s.class, -1)
 	w.tell(media.Event{Kind: "leave", Rule: z.name, Duration: at - s.since}, o)
 	*s = stay{}
 }
