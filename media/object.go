@@ -12,6 +12,8 @@ type Objects struct {
 	Weak []Object
 	// Basis says whether the detector looked at this frame.
 	Basis Basis
+	// Labels are all that the detector may give, if it has said. Every frame and clone shares them, so they must not be changed.
+	Labels []string
 }
 
 // Basis is where a frame's objects come from.
@@ -26,7 +28,7 @@ const (
 	Still
 )
 
-// Clone returns a copy that shares nothing with o.
+// Clone returns a copy that shares nothing with o but its Labels.
 func (o *Objects) Clone() *Objects {
 	clone := *o
 	clone.List, clone.Weak = slices.Clone(o.List), slices.Clone(o.Weak)

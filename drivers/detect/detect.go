@@ -8,6 +8,7 @@ package detect
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/frameloom/frameloom/device"
@@ -68,6 +69,7 @@ type boxes struct {
 	team     *inference.Team
 	names    names
 	wanted   map[int]bool // nil for all classes
+	labels   []string     // of those
 }
 
 func (u *boxes) Open(node *flowunit.Node) (err error) {
@@ -87,6 +89,7 @@ func (u *boxes) Open(node *flowunit.Node) (err error) {
 		}
 	}
 	u.wanted, err = u.names.find(u.Classes, profile.classes)
+	u.labels = u.names.among(u.wanted, profile.classes)
 	node.DependsOn(fmt.Sprintf("%q %v", u.names, u.wanted))
 	return flowunit.Invalid(err)
 }
@@ -126,7 +129,10 @@ func (u *boxes) Process(item flowunit.Item) error {
 		found[i].Label = u.names.of(found[i].Class)
 	}
 	width, height := frame.Upright()
-	objects := &media.Objects{Width: width, Height: height, List: found}
+	objects := &media.Objects{Width: width, Height: height, List: found, Labels: u.labels}
+	if !maps.Equal(wanted, u.wanted) {
+		objects.Labels = u.names.among(wanted, u.detector.profile.classes)
+	}
 	if i := slices.IndexFunc(found, func(o media.Object) bool { return o.Score < float32(conf) }); i >= 0 {
 		objects.List, objects.Weak = found[:i:i], found[i:]
 	}

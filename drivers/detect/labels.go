@@ -27,6 +27,16 @@ func (n names) of(class int) string {
 	return unnamed + strconv.Itoa(class)
 }
 
+// among returns the names of the wanted classes, or of all if that is nil.
+func (n names) among(wanted map[int]bool, classes int) (labels []string) {
+	for class := range classes {
+		if wanted == nil || wanted[class] {
+			labels = append(labels, n.of(class))
+		}
+	}
+	return labels
+}
+
 // find returns the classes that have the wanted names, or nil if none are wanted.
 func (n names) find(wanted []string, classes int) (map[int]bool, error) {
 	if len(wanted) == 0 {

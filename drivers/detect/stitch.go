@@ -30,11 +30,13 @@ func (u *stitch) Collapse(whole flowunit.Item, parts []flowunit.Item) error {
 		return flowunit.Fatal(errors.New("stitch collapses only the sub-streams of tiles"))
 	}
 	var sightings []sighting
+	objects := &media.Objects{Width: areas[0].Dx(), Height: areas[0].Dy()}
 	for _, part := range parts {
 		if err := part.Err(); err != nil {
 			return err
 		}
 		found, view := u.In.Get(part), part.Stamp().Part
+		objects.Labels = found.Labels
 		for i, list := range [...][]media.Object{found.List, found.Weak} {
 			for _, object := range list {
 				object = place(object, image.Pt(found.Width, found.Height), areas[view])
@@ -42,7 +44,6 @@ func (u *stitch) Collapse(whole flowunit.Item, parts []flowunit.Item) error {
 			}
 		}
 	}
-	objects := &media.Objects{Width: areas[0].Dx(), Height: areas[0].Dy()}
 	objects.List, objects.Weak = areas.merge(sightings)
 	u.Out.Put(whole, objects)
 	return nil

@@ -43,7 +43,7 @@ func (m *memory) Process(item flowunit.Item) error {
 	if m.last == nil || m.failed && (m.last.Width != objects.Width || m.last.Height != objects.Height) {
 		return errors.New("there are no objects to repeat, since the last look failed or gave no result")
 	}
-	again := &media.Objects{Width: m.last.Width, Height: m.last.Height, List: m.last.List, Basis: objects.Basis}
+	again := &media.Objects{Width: m.last.Width, Height: m.last.Height, List: m.last.List, Basis: objects.Basis, Labels: m.last.Labels}
 	if m.failed {
 		again.Basis = media.Skipped
 	}

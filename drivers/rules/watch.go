@@ -3,7 +3,6 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +38,7 @@ type watch struct {
 	trails  []*trail
 	byTrack map[int64]*trail
 	labels  map[string]bool // all that have been seen
+	checked bool            // the rules' classes, against the detector's
 
 	// item is the frame in hand, and events what has come of it. held says that they wait for the next call.
 	item   flowunit.Item
@@ -68,6 +68,7 @@ func (w *watch) Process(item flowunit.Item) error {
 		}
 	}
 	w.item, w.now, w.step = item, now, now-w.now
+	w.checkClasses(objects.Labels)
 	if len(w.lines)+len(w.zones) > 0 {
 		if err := w.follow(objects); err != nil {
 			return flowunit.Fatal(err)
@@ -130,23 +131,36 @@ func (w *watch) End(flowunit.Item) error {
 		w.release()
 	}
 	for _, l := range w.lines {
-		w.unit.node.Log.Info(fmt.Sprintf("%s: line %s: %d in, %d out%s", w.stream.Name, l.name, l.in, l.out, w.unseen(l.classes)))
+		w.unit.node.Log.Info(fmt.Sprintf("%s: line %s: %d in, %d out", w.stream.Name, l.name, l.in, l.out))
 	}
 	for _, z := range w.zones {
-		w.unit.node.Log.Info(fmt.Sprintf("%s: zone %s: %d entered%s", w.stream.Name, z.name, z.entered, w.unseen(z.classes)))
+		w.unit.node.Log.Info(fmt.Sprintf("%s: zone %s: %d entered", w.stream.Name, z.name, z.entered))
 	}
 	return nil
 }
 
-// unseen points out a class that may be misspelt, which no check can know before the model has named something.
-func (w *watch) unseen(classes classList) string {
-	seen := slices.Collect(maps.Keys(w.labels))
-	for _, class := range classes {
-		if len(seen) > 0 && !slices.ContainsFunc(seen, func(label string) bool { return strings.EqualFold(label, class) }) {
-			return fmt.Sprintf(" (no %q was seen%s)", class, strings.Replace(suggest.Hint(class, seen), "; choose from", ", only", 1))
+// checkClasses points out, at the first frame, a class that will never come. It is no error, since a unit on the way may rename objects.
+func (w *watch) checkClasses(labels []string) {
+	if w.checked || labels == nil {
+		return
+	}
+	w.checked = true
+	check := func(rule string, classes []string, same func(a, b string) bool) {
+		for _, class := range classes {
+			if !slices.ContainsFunc(labels, func(label string) bool { return same(label, class) }) {
+				w.unit.node.Log.Warn(fmt.Sprintf("%s: %s counts %q, which the detector does not report%s", w.stream.Name, rule, class, suggest.Hint(class, labels)))
+			}
 		}
 	}
-	return ""
+	for _, l := range w.lines {
+		check("line "+l.name, l.classes, strings.EqualFold)
+	}
+	for _, z := range w.zones {
+		check("zone "+z.name, z.classes, strings.EqualFold)
+	}
+	for _, c := range w.conditions {
+		check("condition "+c.name, c.test.Counted, func(a, b string) bool { return a == b })
+	}
 }
 
 func (w *watch) Close() error {

@@ -11,6 +11,7 @@ import (
 	"github.com/frameloom/frameloom"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/videotest"
 	"github.com/frameloom/frameloom/media"
 )
@@ -49,10 +50,33 @@ func TestLinesNeedTracksAndConditionsDoNot(t *testing.T) {
 }
 
 func TestTheLogHasTheTotals(t *testing.T) {
-	log := walk(500, 400, 500, 600).play(t, options{"lines": "door = 0,0.5 1,0.5; typo = 0,0.5 1,0.5 classes=persn", "zones": yard["zones"]}).log.String()
-	for _, want := range []string{"clip: line door: 1 in, 0 out", "clip: zone yard: 1 entered", `0 in, 0 out (no \"persn\" was seen; did you mean \"person\"?)`} {
+	log := walk(500, 400, 500, 600).play(t, options{"lines": "door = 0,0.5 1,0.5", "zones": yard["zones"]}).log.String()
+	for _, want := range []string{"clip: line door: 1 in, 0 out", "clip: zone yard: 1 entered"} {
 		if !strings.Contains(log, want) {
 			t.Errorf("%s is not in %s", want, log)
+		}
+	}
+}
+
+func TestAClassThatTheDetectorDoesNotReportIsPointedOut(t *testing.T) {
+	for _, tiles := range []string{"1x1", "2x1"} {
+		g := new(graphs.Graph)
+		g.Add("camera", "video_source").With("url", fixture.FFmpeg(t, t.TempDir()+"/a.mp4", "-f", "lavfi", "-i", "testsrc=d=2"))
+		g.Add("decode", "decode").With("fps", 1)
+		g.Add("find", "detect").With("model", fixture.Data(t, "models/yolox_nano.onnx")).With("classes", "person,car").With("tiles", tiles).With("every", 100).With("exact", true)
+		g.Add("track", "track")
+		g.Add("rules", "rules").With("lines", "typo = 0,0.5 1,0.5 classes=Car,persn").With("zones", "pen = 0,0 1,0 1,1 classes=sheep").
+			With("conditions", `busy = count("Person") + count("car") > 1`)
+		g.Connect("camera -> decode -> find -> track -> rules")
+		log := strings.ReplaceAll(run(t, videotest.Plan(t, g)).log.String(), `\"`, `"`)
+		for _, want := range []string{
+			`line typo counts "persn", which the detector does not report; did you mean "person"?`,
+			`zone pen counts "sheep", which the detector does not report; choose from car, person`,
+			`condition busy counts "Person"`,
+		} {
+			if !strings.Contains(log, want) || strings.Count(log, "does not report") != 3 {
+				t.Errorf("with tiles %s, the log should have three warnings, one being %s: %s", tiles, want, log)
+			}
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (k *tracker) step(at time.Duration, in *media.Objects) *media.Objects {
 	if in.Basis == media.Detected || len(k.tracks) == 0 {
 		k.look(in)
 	}
-	return k.result(in.Basis)
+	return k.result(in)
 }
 
 func (k *tracker) resize(width, height int) {
@@ -111,7 +111,7 @@ func (k *tracker) look(in *media.Objects) {
 	}
 }
 
-func (k *tracker) result(basis media.Basis) *media.Objects {
+func (k *tracker) result(in *media.Objects) *media.Objects {
 	k.order = k.order[:0]
 	for i := range k.tracks {
 		if t := &k.tracks[i]; t.shown() {
@@ -119,7 +119,7 @@ func (k *tracker) result(basis media.Basis) *media.Objects {
 		}
 	}
 	slices.SortFunc(k.order, func(a, b rank) int { return cmp.Or(cmp.Compare(b.score, a.score), int(a.track-b.track)) })
-	out := &media.Objects{Width: k.width, Height: k.height, Basis: basis, List: make([]media.Object, 0, len(k.order))}
+	out := &media.Objects{Width: k.width, Height: k.height, Basis: in.Basis, Labels: in.Labels, List: make([]media.Object, 0, len(k.order))}
 	for _, r := range k.order {
 		t := &k.tracks[r.track]
 		box := t.box()

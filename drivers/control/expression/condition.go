@@ -20,18 +20,24 @@ type Scene interface {
 }
 
 // Condition is a [Test] of objects that may also ask inside("zone"), dwell("zone"), crossed_in("line") and crossed_out("line").
-type Condition struct{ program }
+type Condition struct {
+	program
+	// Counted are the labels that it gives to count.
+	Counted []string
+}
 
 // places has the names that each of those functions takes.
 type places map[string][]string
 
 // NewCondition compiles an expression about objects and a scene with these zones and lines.
 func NewCondition(text string, zones, lines []string) (*Condition, error) {
-	c := new(Condition)
-	return c, c.compile(text, &review{
+	c, r := new(Condition), &review{
 		known:  []string{"source", "frame", "pts", "width", "height", "objects", "inside", "dwell", "crossed_in", "crossed_out"},
 		places: places{"inside": zones, "dwell": zones, "crossed_in": lines, "crossed_out": lines},
-	})
+	}
+	err := c.compile(text, r)
+	c.Counted = r.counted
+	return c, err
 }
 
 // Holds reports whether the expression is true of a frame's objects and the scene.

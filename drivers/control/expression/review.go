@@ -22,6 +22,7 @@ var functions = strings.Fields("abs all any ceil count filter float floor hasPre
 type review struct {
 	known, needs []string
 	places       places
+	counted      []string // the labels that count was given
 	// uncalled has the functions of places that have been named, until their calls are met.
 	uncalled []string
 	err      error
@@ -90,6 +91,7 @@ func (r *review) countLabel(call *ast.BuiltinNode) {
 		return
 	}
 	r.use("objects")
+	r.counted = append(r.counted, label.Value)
 	own := &ast.MemberNode{Node: &ast.PointerNode{}, Property: &ast.StringNode{Value: "label"}}
 	test := &ast.PredicateNode{Node: &ast.BinaryNode{Operator: "==", Left: own, Right: label}}
 	countSteps(test)
