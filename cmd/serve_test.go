@@ -47,6 +47,15 @@ func TestAcknowledgedChangesSurviveAKill(t *testing.T) {
 	}
 }
 
+func TestListsOfRulesStayApart(t *testing.T) {
+	t.Parallel()
+	s := newOperator(t).serve("--files", "clips", "--exact")
+	s.put("201", "door", "loop:a.mp4", `"lines": ["a = 0,0 1,1", "b = 0,1 1,0"], "conditions": ["c = true", "d = false"]`)
+	if got := s.sources()["door"].Params; got["lines"] != "a = 0,0 1,1\nb = 0,1 1,0" || got["conditions"] != "c = true\nd = false" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAStoredCameraThatIsNoLongerAllowedStopsNothing(t *testing.T) {
 	t.Parallel()
 	u := newOperator(t)

@@ -96,6 +96,14 @@ type Value struct {
 	pos      Pos
 }
 
+// Text gives the value as one text. A list's items are parted by commas or, if they are like rules and have a , or = of their own, by line ends.
+func (v Value) Text() string {
+	if strings.ContainsAny(strings.Join(v.Texts, ""), ",=") {
+		return strings.Join(v.Texts, "\n")
+	}
+	return strings.Join(v.Texts, ",")
+}
+
 // Edge leads from an output port to an input port.
 type Edge struct {
 	From, To End

@@ -9,8 +9,8 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
+	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/internal/redact"
 	"github.com/frameloom/frameloom/internal/state"
 	"github.com/frameloom/frameloom/internal/suggest"
@@ -99,7 +99,7 @@ func notAValue(name string) error {
 	return fmt.Errorf("the parameter %s must be text, a number, true or false, or a list of those", redact.Name(name))
 }
 
-// parseParams gives each value as it would be typed after --set, a list with commas, and null as nil.
+// parseParams gives each value as one text, and null as nil.
 func parseParams(raw []byte) (map[string]*string, error) {
 	var values map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -124,7 +124,7 @@ func parseParams(raw []byte) (map[string]*string, error) {
 				return nil, notAValue(name)
 			}
 		}
-		params[name] = new(strings.Join(parts, ","))
+		params[name] = new(graphs.Value{Texts: parts}.Text())
 	}
 	return params, nil
 }

@@ -3,7 +3,6 @@ package service
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/frameloom/frameloom/graphs"
@@ -85,7 +84,7 @@ func paramsOf(plan *graphs.Plan) []Param {
 	for _, param := range plan.PerSourceParams() {
 		var text string
 		if param.Default != nil {
-			text = redact.URLs(strings.Join(param.Default.Texts, ","))
+			text = redact.URLs(param.Default.Text())
 		}
 		params = append(params, Param{param.Name, text, param.Help})
 	}
