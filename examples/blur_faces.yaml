@@ -9,7 +9,7 @@ params:
   source: {help: "Files, folders, patterns or a camera's URL."}
   model: {help: "A face detector, such as YuNet, as ONNX."}
   conf: {default: 0.05, help: "The least score of a face. At 0.3 little else is blurred, but faces in profile or behind a mask may show."}
-  video: {default: "blurred/", help: "Where the video goes: a file, or a folder ending in /."}
+  video: {help: "Where the video goes: a file, or a folder ending in /."}
 nodes:
   camera: {unit: video_source, with: {url: "${source}"}}
   decode: {unit: decode}

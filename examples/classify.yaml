@@ -1,7 +1,7 @@
 # Says what kind of vehicle each one is. The classifier runs when a track begins, and then only now and again.
 #
 #   frameloom models pull hf:microsoft/resnet-50
-#   frameloom run classify.yaml --set source=highway.mp4 --set video=out/
+#   frameloom run examples/classify.yaml --set source=highway.mp4 --set video=out/
 params:
   source: {help: "Files, folders, patterns or a camera's URL."}
   model: {default: "", help: "The detector. The default is FRAMELOOM_MODEL, else yolox-nano."}

@@ -1,7 +1,7 @@
 # Finds people, but runs the model only while something moves. Every frame still gets its line.
 #
-#   frameloom run motion.yaml --set source=room.mp4
-#   frameloom run motion.yaml --set source=rtsp://camera/live --set every=3
+#   frameloom run examples/motion.yaml --set source=room.mp4
+#   frameloom run examples/motion.yaml --set source=rtsp://camera/live --set every=3
 params:
   source: {help: "Files, folders, patterns or a camera."}
   model: {default: "", help: "The detector. The default is FRAMELOOM_MODEL, else yolox-nano."}

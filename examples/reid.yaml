@@ -1,6 +1,6 @@
 # Tracks people by their looks as well as their motion: embed comes before track, so every detection has an embedding.
 #
-#   frameloom run reid.yaml --set source=street.mp4 --set embedder=osnet_x0_25_msmt17.onnx
+#   frameloom run examples/reid.yaml --set source=street.mp4 --set embedder=osnet_x0_25_msmt17.onnx
 params:
   source: {help: "Files, folders, patterns or a camera's URL."}
   model: {default: "", help: "The detector. The default is FRAMELOOM_MODEL, else yolox-nano."}

@@ -1,6 +1,6 @@
 # Colours each part of the picture by what it shows, and lists the classes that are present.
 #
-#   frameloom run segment.yaml --set source=room.mp4 --set segmenter=deeplab_v3_257.onnx --set video=out/
+#   frameloom run examples/segment.yaml --set source=room.mp4 --set segmenter=deeplab_v3_257.onnx --set video=out/
 params:
   source: {help: "Files, folders, patterns or a camera's URL."}
   segmenter: {help: "A semantic segmentation model, such as DeepLab, as ONNX."}

@@ -1,7 +1,7 @@
 # Finds small objects in large pictures, by running the model on overlapping tiles as well as on the whole.
 #
-#   frameloom run tiles.yaml --set source=square-4k.mp4
-#   frameloom run tiles.yaml --set source=photos/ --set tiles=3x2
+#   frameloom run examples/tiles.yaml --set source=square-4k.mp4
+#   frameloom run examples/tiles.yaml --set source=photos/ --set tiles=3x2
 params:
   source: {help: "Files, folders, patterns or a camera."}
   model: {default: "", help: "The detector. The default is FRAMELOOM_MODEL, else yolox-nano."}
