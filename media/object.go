@@ -28,6 +28,9 @@ const (
 	Still
 )
 
+// String returns detected, skipped or still.
+func (b Basis) String() string { return [...]string{"detected", "skipped", "still"}[b] }
+
 // Clone returns a copy that shares nothing with o but its Labels.
 func (o *Objects) Clone() *Objects {
 	clone := *o

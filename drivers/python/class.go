@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/frameloom/frameloom/flowunit"
+	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/stream"
 )
 
@@ -42,7 +43,7 @@ func (in *instance) create() error {
 	if err := in.ready(); err != nil {
 		return err
 	}
-	_, err := in.ask(&request{Op: "start", Instance: in.number, Info: &info{Source: in.source.Name, Basis: bases[0]}})
+	_, err := in.ask(&request{Op: "start", Instance: in.number, Info: &info{Source: in.source.Name, Basis: media.Detected.String()}})
 	if err == nil {
 		in.home, in.blamed = in.process, false
 	}

@@ -46,7 +46,6 @@ type planes struct {
 }
 
 var (
-	bases    = [...]string{media.Detected: "detected", media.Skipped: "skipped", media.Still: "still"}
 	matrices = [...]string{
 		media.BT601: "bt601", media.BT709: "bt709", media.BT2020: "bt2020", media.SMPTE240M: "smpte240m", media.FCC: "fcc", media.RGB: "rgb",
 	}
@@ -95,7 +94,7 @@ func (u *unit) add(r *request, name string, item flowunit.Item, m *memory) (err 
 	case "info":
 		about := u.about(item)
 		r.Info = infoOf(item)
-		r.Info.Width, r.Info.Height, r.Info.Basis = about.Width, about.Height, bases[about.Basis]
+		r.Info.Width, r.Info.Height, r.Info.Basis = about.Width, about.Height, about.Basis.String()
 	}
 	return err
 }
@@ -113,7 +112,7 @@ func (u *unit) about(item flowunit.Item) (about media.Objects) {
 
 func infoOf(item flowunit.Item) *info {
 	stamp := item.Stamp()
-	i := &info{Source: item.Source().Name, Frame: stamp.Frame, PTS: stamp.Time.Seconds(), Basis: bases[media.Detected]}
+	i := &info{Source: item.Source().Name, Frame: stamp.Frame, PTS: stamp.Time.Seconds(), Basis: media.Detected.String()}
 	if item.Source().Live {
 		i.Time = seconds(item.Arrived())
 	}

@@ -35,6 +35,7 @@ func (u *unit) put(item flowunit.Item, answer *reply, m *memory) error {
 	objects := u.about(item)
 	objects.List = nil
 	result := objects.Clone()
+	result.Labels = nil // it may give its own
 	if result.List, err = tidy(list, objects.Width, objects.Height); err != nil {
 		return fmt.Errorf("%s returned %w", cmp.Or(u.Function, u.Class), err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/frameloom/frameloom/flowunit/unittest"
 	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/videotest"
 	"github.com/frameloom/frameloom/media"
@@ -94,6 +95,22 @@ func TestEachEventHasALine(t *testing.T) {
 	t.Chdir(t.TempDir())
 	got := written(t, "jsonl", "events.jsonl", file, events)
 	if lines := results(t, "events.jsonl"); len(lines) != 2 || lines[0].Frame != 1 || !strings.Contains(got, `"id":"a-2","kind":"condition"`) {
+		t.Errorf("the lines are\n%s", got)
+	}
+}
+
+func TestALineSaysWhenTheDetectorDidNotLook(t *testing.T) {
+	t.Chdir(t.TempDir())
+	got := written(t, "jsonl", "out.jsonl", file, unittest.In("", &media.Objects{}, &media.Objects{Basis: media.Skipped}, &media.Objects{Basis: media.Still}))
+	if lines := strings.Split(got, "\n"); strings.Contains(lines[0], "basis") || !strings.Contains(lines[1], `"basis":"skipped"`) || !strings.Contains(lines[2], `"basis":"still"`) {
+		t.Errorf("the lines are\n%s", got)
+	}
+}
+
+func TestAVisitOfNoLengthHasItsDuration(t *testing.T) {
+	t.Chdir(t.TempDir())
+	got := written(t, "jsonl", "out.jsonl", file, unittest.In("", &media.Events{List: []media.Event{{Kind: "enter"}, {Kind: "leave"}}}))
+	if strings.Count(got, "duration") != 1 || !strings.HasSuffix(got, `"duration":0}`+"\n") {
 		t.Errorf("the lines are\n%s", got)
 	}
 }

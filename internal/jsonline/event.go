@@ -23,7 +23,7 @@ func (f *Format) AppendEvent(b []byte, e *media.Event) []byte {
 	if e.Lease != 0 {
 		b = strconv.AppendUint(append(b, `,"lease":`...), e.Lease, 10)
 	}
-	if e.Duration != 0 {
+	if e.Duration != 0 || e.Kind == "leave" || e.Kind == "condition" {
 		b = number(append(b, `,"duration":`...), e.Duration.Seconds(), 1e3)
 	}
 	if e.Object != nil {

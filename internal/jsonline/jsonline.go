@@ -46,6 +46,9 @@ func (f *Format) Append(b []byte, item flowunit.Item, objects *media.Objects) []
 	}
 	b = strconv.AppendInt(append(b, `,"width":`...), int64(objects.Width), 10)
 	b = strconv.AppendInt(append(b, `,"height":`...), int64(objects.Height), 10)
+	if objects.Basis != media.Detected {
+		b = f.text(append(b, `,"basis":`...), objects.Basis.String())
+	}
 	b = append(b, `,"objects":[`...)
 	for i := range objects.List {
 		if i > 0 {
