@@ -60,7 +60,7 @@ func (p Permit) plan(r Recipe, paths []string, name, folder string) (*graphs.Pla
 	if err != nil {
 		return nil, err
 	}
-	return plan, locate(plan, r.Here, p.find)
+	return plan, r.locate(plan, p.find)
 }
 
 func (p Permit) find(value flowunit.Locator, path string) (string, error) {
@@ -80,5 +80,9 @@ func (p Permit) find(value flowunit.Locator, path string) (string, error) {
 	case named:
 		return path, nil // built in, or an error
 	}
-	return service.FileUnder(p.Files, path)
+	found, err := service.FileUnder(p.Files, path)
+	if err != nil {
+		return "", fmt.Errorf("%w, and the worker does not name it with --job-allow", err)
+	}
+	return found, nil
 }

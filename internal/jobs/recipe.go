@@ -11,8 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/frameloom/frameloom/drivers/inference"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/modelstore"
 	"github.com/frameloom/frameloom/internal/state"
 )
 
@@ -32,6 +34,8 @@ type Recipe struct {
 	// Dir is where the graph's relative paths start, and Here where Dir and those in Set do.
 	Dir  string `json:"dir,omitempty"`
 	Here string `json:"here"`
+	// Model is for nodes that name none. Were it each worker's default, one batch could mix models.
+	Model inference.Ref `json:"model"`
 	// Digest also covers the files that the graph names, such as its model.
 	Digest string `json:"digest"`
 
@@ -44,7 +48,7 @@ func NewRecipe(g *graphs.Graph, set graphs.Set) (r Recipe, err error) {
 	if err != nil {
 		return r, flowunit.Invalid(err)
 	}
-	r = Recipe{Set: set, Dir: g.Dir, ending: endings[sink.Unit]}
+	r = Recipe{Set: set, Dir: g.Dir, Model: inference.Ref(modelstore.DefaultRef()), ending: endings[sink.Unit]}
 	if r.Here, err = os.Getwd(); err != nil {
 		return r, err
 	}
@@ -69,9 +73,10 @@ func NewRecipe(g *graphs.Graph, set graphs.Set) (r Recipe, err error) {
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		facts += fmt.Sprintf("%q%q", name, set[name].Texts)
 	}
-	err = cmp.Or(err, locate(plan, r.Here, func(_ flowunit.Locator, path string) (string, error) {
+	err = cmp.Or(err, r.locate(plan, func(_ flowunit.Locator, path string) (string, error) {
+		facts += fmt.Sprintf("%q", path)
 		if info, err := os.Stat(path); err == nil {
-			facts += fmt.Sprintf("%q %d %d", path, info.Size(), info.ModTime().UnixNano())
+			facts += fmt.Sprintf("%d %d", info.Size(), info.ModTime().UnixNano())
 		}
 		return path, nil
 	}))
@@ -135,8 +140,8 @@ func wire(g *graphs.Graph, set graphs.Set, paths []string, name, folder string) 
 	return g.Check(set)
 }
 
-// locate replaces each option that may name a file, but those that wire gave, by what find makes of it as seen from a folder.
-func locate(plan *graphs.Plan, from string, find func(value flowunit.Locator, path string) (string, error)) error {
+// locate replaces each option that may name a file, but those that wire gave, by what find makes of it as seen from Here.
+func (r Recipe) locate(plan *graphs.Plan, find func(value flowunit.Locator, path string) (string, error)) error {
 	for _, step := range plan.Steps {
 		// The cases of a switch are locators only so that they may hold commas.
 		if unit := step.Spec.Name; unit == sourceUnit || unit == "switch" || endings[unit] != "" {
@@ -153,15 +158,17 @@ func locate(plan *graphs.Plan, from string, find func(value flowunit.Locator, pa
 				for _, element := range value.Seq2() {
 					values = append(values, element)
 				}
+			} else if value.Interface() == inference.Ref("") {
+				values[0] = reflect.ValueOf(r.Model)
 			} else if value.IsZero() {
 				continue
 			}
 			var texts []flowunit.Text
 			for _, value := range values {
 				locator := value.Interface().(flowunit.Locator)
-				path, err := find(locator, locator.Locate(from))
+				path, err := find(locator, locator.Locate(r.Here))
 				if err != nil {
-					return fmt.Errorf("%s %s: %w", option.Name, locator.Locate(from), err)
+					return fmt.Errorf("%s %s: %w", option.Name, locator.Locate(r.Here), err)
 				}
 				texts = append(texts, flowunit.Text{Value: path})
 			}

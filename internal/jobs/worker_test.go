@@ -10,7 +10,9 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/jobs"
+	"github.com/frameloom/frameloom/internal/onnx/onnxtest"
 )
 
 func TestWorkerAndServerKilled(t *testing.T) {
@@ -144,5 +146,17 @@ func TestAStreamForEventsIsNotInTheWay(t *testing.T) {
 	s.submit("clips", "-o", "out/").ends(0, "1 of 1 file done")
 	if info, err := events.Info(t.Context()); err != nil || info.State.Msgs > 0 {
 		t.Errorf("got %+v, %v", info, err)
+	}
+}
+
+func TestAGraphThatNamesNoModelGetsTheSubmittersDefault(t *testing.T) {
+	s := newSite(t, 1, "a.mp4")
+	s.worker("a")
+	s.write("clips/other.onnx", fixture.Read(t, onnxtest.RedCells{Side: 224}.Build().Save(t)))
+	s.submit("graph.yaml", "clips/a.mp4", "-o", "usual/").ends(0)
+	s.env = append(s.env, "FRAMELOOM_MODEL=clips/other.onnx")
+	s.submit("graph.yaml", "clips/a.mp4", "-o", "out/").ends(0)
+	if s.asDetect(0, 1, "clips/a.mp4"); s.results("out")["a.jsonl"] == s.results("usual")["a.jsonl"] {
+		t.Error("both models give the same")
 	}
 }
