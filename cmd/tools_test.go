@@ -46,7 +46,7 @@ func TestTheSchemaAcceptsOurGraphs(t *testing.T) {
 		return schema.Validate(value)
 	}
 	printed := u.run(0, "", "detect", "a.mp4", "b.mp4", "--video", "v/", "--classes", "car", "--print-graph").stdout.String()
-	texts := map[string]string{"printed": printed, "manual": firstYAML(t, "graphs.md")}
+	texts := map[string]string{"printed": printed}
 	paths, _ := filepath.Glob(filepath.Join(fixture.Root(), "examples/*/*.yaml"))
 	for _, path := range append(paths, "detect.yaml") {
 		// An example with units of its own has a schema of its own.

@@ -18,6 +18,7 @@ import (
 	_ "github.com/frameloom/frameloom/drivers"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/stream"
 )
@@ -165,12 +166,7 @@ func detect(t *testing.T, source any, with options) (result outcome) {
 	return result
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 func wantBox(t *testing.T, got media.Box, want media.Box, within float64) {
 	t.Helper()

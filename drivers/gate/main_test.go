@@ -11,6 +11,7 @@ import (
 
 	"github.com/frameloom/frameloom/device/cpu"
 	"github.com/frameloom/frameloom/flowunit/unittest"
+	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/media"
 )
 
@@ -86,9 +87,4 @@ func verdicts(t *testing.T, with map[string]any, frames ...*media.Frame) string 
 	return text.String()
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must

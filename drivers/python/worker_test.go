@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/frameloom/frameloom"
 	"github.com/frameloom/frameloom/flowunit/unittest"
@@ -136,14 +135,7 @@ func runDoomed(file string) {
 	panic(err)
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > 25*time.Second {
-			t.Fatal("timed out waiting for " + what)
-		}
-	}
-}
+var eventually = fixture.Eventually
 
 // endStuck waits for the processes of stuck, calls end, and sees them go.
 func endStuck(t *testing.T, log *fixture.Log, end func()) {

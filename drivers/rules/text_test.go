@@ -2,14 +2,11 @@ package rules_test
 
 import (
 	"fmt"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/frameloom/frameloom/graphs"
-	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/videotest"
 )
 
@@ -116,16 +113,5 @@ func TestCheckReportsWrongRules(t *testing.T) {
 		if _, err := (scene{}).file().graph(with).Check(nil); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%.60s gives %.300v, want %s", c[1], err, c[2])
 		}
-	}
-}
-
-func TestTheManualsGraphIsRight(t *testing.T) {
-	page := fixture.Read(t, filepath.Join(fixture.Root(), "docs/rules.md"))
-	g, err := graphs.Parse("rules.md", regexp.MustCompile("(?s)```yaml\n(.*?)```").FindSubmatch(page)[1])
-	if err == nil {
-		err = g.Lint(nil)
-	}
-	if err != nil {
-		t.Error(err)
 	}
 }

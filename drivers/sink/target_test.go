@@ -72,12 +72,7 @@ func snapshot(t *testing.T) map[string]string {
 	return all
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 // refused checks that a job does not start, says why and changes nothing.
 func (j job) refused(t *testing.T, why string) {

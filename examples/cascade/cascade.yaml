@@ -1,7 +1,7 @@
 # Finds people, and gives each an embedding by which they can be recognised again.
 # Frames with nobody in them go round the second model, and merge back in order.
 #
-#   frameloom run cascade.yaml --set source=room.mp4 --set embedder=osnet_x0_25_msmt17.onnx \
+#   frameloom run examples/cascade/cascade.yaml --set source=room.mp4 --set embedder=osnet_x0_25_msmt17.onnx \
 #       --set results=out/ --set video=out/
 params:
   source: {help: "Files, folders or patterns."}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/frameloom/frameloom/device"
 	"github.com/frameloom/frameloom/device/cpu"
+	"github.com/frameloom/frameloom/internal/fixture"
 )
 
 var host = cpu.New()
@@ -59,12 +60,7 @@ func Await(event device.Event, err error) error {
 	return event.Wait(context.Background())
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 // upload returns a block that lasts until the test ends.
 func upload(t *testing.T, dev device.Device, data []byte) device.Memory {

@@ -104,12 +104,7 @@ func serveTree(w http.ResponseWriter, r *http.Request, files map[string]string) 
 
 func sum(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 func put(t *testing.T, path, content string) {
 	t.Helper()

@@ -12,16 +12,13 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"github.com/frameloom/frameloom/internal/fixture"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = fixture.Must
 
 func open(t *testing.T, dir string) *Store {
 	t.Helper()

@@ -13,6 +13,7 @@ import (
 	_ "github.com/frameloom/frameloom/drivers"
 	"github.com/frameloom/frameloom/flowunit"
 	"github.com/frameloom/frameloom/graphs"
+	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/videotest"
 	"github.com/frameloom/frameloom/media"
 	"github.com/frameloom/frameloom/scheduler"
@@ -21,21 +22,7 @@ import (
 
 func TestMain(m *testing.M) { videotest.Main(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never came true that ", what)
-		}
-	}
-}
+var must, eventually = fixture.Must, fixture.Eventually
 
 const sceneWidth, sceneHeight = 800, 200
 

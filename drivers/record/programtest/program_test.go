@@ -49,21 +49,7 @@ func start(t *testing.T, model string, args ...string) *program {
 	return p
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("it never came true that ", what)
-		}
-	}
-}
+var must, eventually = fixture.Must, fixture.Eventually
 
 type recorded struct {
 	Snapshot, Clip string
