@@ -10,7 +10,7 @@ import (
 
 func TestCompletionOffersValues(t *testing.T) {
 	u := newUser(t)
-	fixture.Write(t, u.path("graph.yaml"), "params: {source: {}, fps: {default: 5}}\n")
+	fixture.Write(t, u.path("graph.yaml"), "params: {source: {}}\nnodes: {camera: {unit: video_source}}\n")
 	// The last line is for the shell: 0 is any file, 4 none, 6 none and no space, 8 those endings, 16 folders.
 	for line, wanted := range map[string]string{
 		"de":                       "detect devices :4",
