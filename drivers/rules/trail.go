@@ -81,9 +81,9 @@ func (w *watch) move(o *media.Object, looked bool) {
 	for i := range w.zones {
 		w.visit(&w.zones[i], &t.stays[i], o, at, margin, !known)
 	}
-	room := t.last.Attributes[:0]
+	attributes := append(t.last.Attributes[:0], o.Attributes...) //nolint:gocritic // its room is used again
 	t.last, t.seen = *o, w.now
-	t.last.Points, t.last.Mask, t.last.Embedding, t.last.Attributes = nil, nil, nil, append(room, o.Attributes...)
+	t.last.Points, t.last.Mask, t.last.Embedding, t.last.Attributes = nil, nil, nil, attributes
 }
 
 // stride takes a track's step to the lines.
