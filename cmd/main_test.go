@@ -20,9 +20,8 @@ import (
 	"github.com/frameloom/frameloom/internal/onnx/onnxtest"
 )
 
-// The tests run this binary again as the program, so that signals and exit statuses are real.
 func TestMain(m *testing.M) {
-	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+	if fixture.IsProgram() {
 		if os.Getenv("WITH_TRAP") != "" {
 			registerTrap()
 		}
@@ -40,11 +39,7 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	u := &user{T: t, dir: t.TempDir(), home: t.TempDir()}
-	u.env = []string{
-		"RUN_AS_FRAMELOOM=1", "HOME=" + u.home, "GORACE=atexit_sleep_ms=0",
-		"FRAMELOOM_MODEL=" + onnxtest.RedCells{}.Build().Save(t),
-		"FRAMELOOM_MODEL_MIRROR=http://127.0.0.1:9/", "HF_ENDPOINT=http://127.0.0.1:9",
-	}
+	u.env = fixture.ProgramEnv(t, u.home, onnxtest.RedCells{}.Build().Save(t))
 	return u
 }
 

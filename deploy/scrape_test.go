@@ -22,7 +22,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+	if fixture.IsProgram() {
 		os.Exit(cmd.Main(os.Args[1:]))
 	}
 	os.Exit(m.Run())
@@ -94,7 +94,7 @@ func TestPrometheusHasDataForEveryQuery(t *testing.T) {
 	fixture.Write(t, filepath.Join(dir, "broken.mp4"), "no video")
 	graph := fixture.Write(t, filepath.Join(dir, "graph.yaml"), strings.Replace(counting, "ABSENT", cameratest.FreeAddress(t), 1))
 	service := cameratest.FreeAddress(t)
-	start(t, []string{"RUN_AS_FRAMELOOM=1", "HOME=" + t.TempDir(), "FRAMELOOM_MODEL=" + onnxtest.RedCells{}.Build().Save(t)},
+	start(t, fixture.ProgramEnv(t, t.TempDir(), onnxtest.RedCells{}.Build().Save(t)),
 		os.Args[0], "serve", graph, "--listen", service, "--files", dir)
 	for name, file := range map[string]string{"door": "clip.mp4", "yard": "clip.mp4", "dead": "broken.mp4"} {
 		eventually(t, func() []string {

@@ -32,9 +32,8 @@ import (
 // marker stands for a secret. No log or error may have it.
 const marker = "s3cr3t"
 
-// The tests run this binary again as the program, so that kills and exit statuses are real.
 func TestMain(m *testing.M) {
-	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+	if fixture.IsProgram() {
 		flowunit.Register[tick](flowunit.Spec{Name: "tick"})
 		os.Exit(cmd.Main(os.Args[1:]))
 	}
@@ -192,7 +191,7 @@ func gets(t *testing.T, received *fixture.Log, want []string) {
 	}
 }
 
-var eventually = fixture.Eventually
+var must, eventually = fixture.Must, fixture.Eventually
 
 func freePort(t *testing.T) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -200,8 +199,6 @@ func freePort(t *testing.T) int {
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
 }
-
-var must = fixture.Must
 
 func fails(t *testing.T, err error, words string) {
 	t.Helper()

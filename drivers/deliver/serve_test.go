@@ -55,7 +55,7 @@ func workplace(t *testing.T) (dir string, run func(args ...string) *program) {
 		"-frames:v", "20", "-preset", "ultrafast")
 	self, err := os.Executable()
 	must(t, err)
-	env := []string{"RUN_AS_FRAMELOOM=1", "HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0", "FRAMELOOM_MODEL=" + onnxtest.RedCells{}.Build().Save(t)}
+	env := fixture.ProgramEnv(t, t.TempDir(), onnxtest.RedCells{}.Build().Save(t))
 	return dir, func(args ...string) *program {
 		p := &program{Cmd: exec.Command(self, args...)}
 		p.Dir, p.Env = dir, env

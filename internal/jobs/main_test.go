@@ -25,9 +25,8 @@ import (
 	"github.com/frameloom/frameloom/media"
 )
 
-// The tests run this binary again as the program.
 func TestMain(m *testing.M) {
-	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+	if fixture.IsProgram() {
 		flowunit.Register[mishap](flowunit.Spec{Name: "mishap"})
 		os.Exit(cmd.Main(os.Args[1:]))
 	}
@@ -102,10 +101,7 @@ type site struct {
 func newSite(t *testing.T, servers int, clips ...string) *site {
 	t.Parallel()
 	s := &site{T: t, Cluster: natstest.Start(t, servers, ""), dir: t.TempDir(), home: t.TempDir()}
-	s.env = []string{
-		"RUN_AS_FRAMELOOM=1", "GORACE=atexit_sleep_ms=0", "HOME=" + s.home, "TMPDIR=" + t.TempDir(), "SECRET=marker",
-		"FRAMELOOM_MODEL=" + onnxtest.RedCells{}.Build().Save(t), "FRAMELOOM_MODEL_MIRROR=http://127.0.0.1:9/", "HF_ENDPOINT=http://127.0.0.1:9",
-	}
+	s.env = append(fixture.ProgramEnv(t, s.home, onnxtest.RedCells{}.Build().Save(t)), "TMPDIR="+t.TempDir(), "SECRET=marker")
 	s.clip = fixture.Read(t, fixture.FFmpeg(t, s.home+"/car.mp4", "-f", "lavfi", "-i", "color=black:416x234:10[a];color=red:64x64:10[b];[a][b]overlay=64:n*8",
 		"-frames:v", "10", "-preset", "ultrafast", "-g", "2", "-movflags", "faststart"))
 	s.write("graph.yaml", []byte(graph))

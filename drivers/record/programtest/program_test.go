@@ -23,9 +23,8 @@ import (
 	"github.com/frameloom/frameloom/internal/videotest"
 )
 
-// The tests run this binary again as the program, so that it can be killed.
 func TestMain(m *testing.M) {
-	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+	if fixture.IsProgram() {
 		os.Exit(cmd.Main(os.Args[1:]))
 	}
 	os.Exit(m.Run())
@@ -38,7 +37,7 @@ type program struct {
 
 func start(t *testing.T, model string, args ...string) *program {
 	p := &program{Cmd: exec.CommandContext(t.Context(), os.Args[0], args...)}
-	p.Env = append(os.Environ(), "RUN_AS_FRAMELOOM=1", "FRAMELOOM_MODEL="+model, "FRAMELOOM_CACHE="+t.TempDir())
+	p.Env = fixture.ProgramEnv(t, t.TempDir(), model)
 	p.Stdout, p.Stderr = &p.out, &p.log
 	must(t, p.Start())
 	t.Cleanup(func() {

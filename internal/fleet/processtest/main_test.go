@@ -24,9 +24,8 @@ import (
 	"github.com/frameloom/frameloom/internal/service"
 )
 
-// The tests run this binary again as the program.
 func TestMain(m *testing.M) {
-	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+	if fixture.IsProgram() {
 		flowunit.Register[freeze](flowunit.Spec{Name: "freeze"})
 		os.Exit(cmd.Main(os.Args[1:]))
 	}
@@ -52,9 +51,7 @@ func newSite(t *testing.T, servers int, config string) *site {
 	}
 	s.clip = "loop:" + fixture.FFmpeg(t, files+"/car.mp4", "-f", "lavfi", "-i", "color=black:416x234:10,drawbox=64:32:32:32:red:fill",
 		"-frames:v", "20", "-preset", "ultrafast", "-g", "5")
-	s.env = []string{
-		"RUN_AS_FRAMELOOM=1", "GORACE=atexit_sleep_ms=0", "FRAMELOOM_MODEL=" + onnxtest.RedCells{}.Build().Save(t), "FRAMELOOM_MODEL_MIRROR=http://127.0.0.1:9/",
-	}
+	s.env = fixture.ProgramEnv(t, t.TempDir(), onnxtest.RedCells{}.Build().Save(t))
 	return s
 }
 

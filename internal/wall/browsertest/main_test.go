@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -14,26 +13,19 @@ import (
 
 	"github.com/frameloom/frameloom/cmd"
 	_ "github.com/frameloom/frameloom/drivers"
+	"github.com/frameloom/frameloom/internal/cameratest"
 	"github.com/frameloom/frameloom/internal/fixture"
 	"github.com/frameloom/frameloom/internal/onnx/onnxtest"
 )
 
-// The tests run this binary again as the program, so that it can be killed.
 func TestMain(m *testing.M) {
-	if os.Getenv("RUN_AS_FRAMELOOM") != "" {
+	if fixture.IsProgram() {
 		os.Exit(cmd.Main(os.Args[1:]))
 	}
 	os.Exit(m.Run())
 }
 
 var must, eventually = fixture.Must, fixture.Eventually
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
 
 // service is `frameloom serve`. It keeps its address and its cameras when it is started again.
 type service struct {
@@ -46,7 +38,7 @@ type service struct {
 
 func newService(t *testing.T) *service {
 	findBrowser(t)
-	s := &service{T: t, dir: t.TempDir(), address: freeAddress(t), model: onnxtest.RedCells{}.Build().Save(t)}
+	s := &service{T: t, dir: t.TempDir(), address: cameratest.FreeAddress(t), model: onnxtest.RedCells{}.Build().Save(t)}
 	t.Cleanup(func() {
 		if s.kill(); t.Failed() {
 			t.Log("the service said:\n", s.log.String())
@@ -62,9 +54,7 @@ func (s *service) start() string {
 	s.process = exec.Command(self, "serve", "--listen", s.address, "--data", filepath.Join(s.dir, "data"), "--files", s.dir)
 	s.process.Args = append(s.process.Args, s.graph...)
 	s.process.Dir, s.process.Stderr = s.dir, &s.log
-	s.process.Env = []string{
-		"RUN_AS_FRAMELOOM=1", "HOME=" + s.dir, "FRAMELOOM_MODEL=" + s.model, "FRAMELOOM_MODEL_MIRROR=http://127.0.0.1:9/", "FRAMELOOM_TOKEN=" + s.token,
-	}
+	s.process.Env = append(fixture.ProgramEnv(s, s.dir, s.model), "FRAMELOOM_TOKEN="+s.token)
 	must(s.T, s.process.Start())
 	eventually(s.T, "the service is ready", func() bool {
 		status, _ := s.call(http.MethodGet, "/readyz", nil)

@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/frameloom/frameloom/internal/cameratest"
 	"github.com/frameloom/frameloom/internal/fixture"
 )
 
@@ -67,7 +68,7 @@ func TestTheTokenIsAskedForAndAnOutageIsOutlived(t *testing.T) {
 	origin := s.start()
 	s.put("door", s.redCar())
 	s.put("rare", s.redCar(), "fps", "0.01")
-	s.put("gone", "rtsp://"+freeAddress(t)+"/stream")
+	s.put("gone", "rtsp://"+cameratest.FreeAddress(t)+"/stream")
 	p := openTab(t, origin, "status of 401", "net::ERR_")
 	p.holds(`$("#asking").open && !$("#asking .problem").checkVisibility()`)
 	p.fill("[name=token]", "wrong"+kb.Enter)
@@ -130,7 +131,7 @@ func TestRealFootageInLightAndDarkAndOnAPhone(t *testing.T) {
 	for name, file := range clips {
 		s.put(name, s.loop(file, "-i", fixture.Data(t, "video/"+file), "-t", "8", "-vf", "fps=10,scale=1280:-2"), "fps", "3")
 	}
-	s.put("Yard", "rtsp://"+freeAddress(t)+"/stream")
+	s.put("Yard", "rtsp://"+cameratest.FreeAddress(t)+"/stream")
 	p := openTab(t, origin)
 	p.holds(`$$(".tile[data-frame]").length === 5 && tile("Campus").textContent.includes("person ×") && tile("Motorway").textContent.includes("car ×")`)
 	p.holds(`$("#bottleneck").textContent.startsWith($("#drawing .bottleneck") ? "Bottleneck: " : "Busiest: ")`)
