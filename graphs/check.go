@@ -19,9 +19,9 @@ func (g *Graph) Lint(set Set) error {
 	return err
 }
 
-// Sketch is Lint that also returns the plan, to be looked at and not run. A
+// sketch is Lint that also returns the plan, to be looked at and not run. A
 // node whose shape depends on a missing value is left out, and so links may have no From.
-func (g *Graph) Sketch(set Set) (*Plan, error) { return g.check(set, true) }
+func (g *Graph) sketch(set Set) (*Plan, error) { return g.check(set, true) }
 
 type checker struct {
 	lint      bool
@@ -58,7 +58,7 @@ func (c *checker) check(g *Graph, set Set) (*Plan, error) {
 	if file, err := os.Stat(g.pos.File); err == nil {
 		top.within = []fs.FileInfo{file}
 	}
-	plan := &Plan{Files: []string{g.pos.File}, Sketchy: c.lint, origins: origins{g, set, c.files}, nodes: top.nodes, outputNames: g.Outputs}
+	plan := &Plan{Files: []string{g.pos.File}, origins: origins{g, set, c.files}, nodes: top.nodes, outputNames: g.Outputs}
 	top.placeHostPorts(g, plan)
 	top.place(g)
 	if c.tooLarge { // the other mistakes come of giving up

@@ -60,7 +60,7 @@ type arrow struct {
 // Draw returns a graph's picture, or its [Mistakes]. It opens nothing, and needs
 // only those parameters to have values that decide what the picture shows.
 func (g *Graph) Draw(set Set) (*Drawing, error) {
-	plan, err := g.Sketch(set)
+	plan, err := g.sketch(set)
 	if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,6 @@ type Plan struct {
 	Input *Step
 	// Files are the graph's own, which no output may replace.
 	Files []string
-	// Sketchy marks a plan of [Graph.Sketch].
-	Sketchy bool
 
 	nodes       map[string]*placed
 	origins     origins

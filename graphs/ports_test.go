@@ -46,11 +46,10 @@ edges: [src -> s, s.%s -> m.a, s.dog -> m.a]`, cases, port))
 	verdict(t, graph("{default: [dog, dog]}", "cat"), `node s: there is already a port "dog"`)
 	verdict(t, graph("{}", "cat"), `g.yaml:2:10: the parameter "cases" has no default`)
 
-	plan, err := graph("{}", "cat").Sketch(nil)
+	plan, err := graphs.Sketch(graph("{}", "cat"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "sketchy", plan.Sketchy, true)
 	equal(t, "the sketch", feeders(stepOf(t, plan, "m.a")), "in0<? in1<?")
 }
 

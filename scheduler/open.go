@@ -33,10 +33,7 @@ const (
 
 func (g *Graph) open() error {
 	steps := g.plan.Steps
-	switch {
-	case g.plan.Sketchy:
-		return errors.New("a sketch of a graph cannot run; check the graph instead")
-	case slices.ContainsFunc(steps, (*graphs.Step).Opened):
+	if slices.ContainsFunc(steps, (*graphs.Step).Opened) {
 		return errors.New("a checked graph runs once; check it again for another run")
 	}
 	files := &flowunit.Files{}
