@@ -153,14 +153,15 @@ func (r Recipe) locate(plan *graphs.Plan, find func(value flowunit.Locator, path
 			}
 			value := reflect.ValueOf(step.Get(option))
 			values, list := []reflect.Value{value}, value.Kind() == reflect.Slice
-			if list {
+			switch {
+			case list:
 				values = nil
 				for _, element := range value.Seq2() {
 					values = append(values, element)
 				}
-			} else if value.Interface() == inference.Ref("") {
+			case value.Interface() == inference.Ref(""):
 				values[0] = reflect.ValueOf(r.Model)
-			} else if value.IsZero() {
+			case value.IsZero():
 				continue
 			}
 			var texts []flowunit.Text
