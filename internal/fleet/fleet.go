@@ -3,7 +3,7 @@
 // JetStream decides everything, by writes that name the revision they replace. A worker renews one key, its pulse, which
 // expires. A camera's lease names a pulse, and is good while that lasts. Every worker watches the cameras, the leases and the
 // list of workers, works out the same placement from them, and does its own part: it claims, and it hands over.
-// So at rest the only traffic is two requests a second for each worker.
+// So at rest the only traffic is under three requests a second for each worker.
 package fleet
 
 import (

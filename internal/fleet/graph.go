@@ -42,7 +42,7 @@ func (m *Member) Share(ctx context.Context, old Graph, packed []byte) (revision 
 	if t == nil {
 		return 0, ErrCutOff
 	}
-	if limit := t.conn.MaxPayload() - int64(32*len(old.Digests)+512); int64(len(packed)) > limit {
+	if limit := t.js.Conn().MaxPayload() - int64(32*len(old.Digests)+512); int64(len(packed)) > limit {
 		return 0, fmt.Errorf("the graph and its files take %d bytes, and the NATS servers take %d; raise their max_payload", len(packed), limit)
 	}
 	earlier := slices.DeleteFunc(slices.Clone(old.Digests), func(d string) bool { return d == digest(packed) })

@@ -33,7 +33,7 @@ func follow[T any](t *term, bucket jetstream.KeyValue, decode func([]byte) (T, e
 	m := &mirror[T]{bucket: bucket, decode: decode, stalled: make(chan struct{}, 1), values: map[string]stored[T]{}, grew: make(chan struct{})}
 	t.tasks.Go(func() {
 		for {
-			if m.watch(t); t.conn.IsClosed() {
+			if m.watch(t); t.js.Conn().IsClosed() {
 				t.end(errRestarted)
 			}
 			if !Pause(t.ctx, beat/4) {
@@ -41,7 +41,22 @@ func follow[T any](t *term, bucket jetstream.KeyValue, decode func([]byte) (T, e
 			}
 		}
 	})
+	if !t.alone {
+		t.tasks.Go(func() { m.verify(t) })
+	}
 	return m
+}
+
+// verify compares the mirror with its bucket now and then. A watch whose server has gone is silent, like one with no news,
+// and a worker that writes nothing would not learn that a camera has changed, or that another's are free.
+func (m *mirror[T]) verify(t *term) {
+	for Pause(t.ctx, verifyEvery) {
+		ctx, cancel := context.WithTimeout(t.ctx, beat)
+		stream, err := t.js.Stream(ctx, "KV_"+m.bucket.Bucket()) // the bucket's Status would race with its other methods
+		if cancel(); err == nil {
+			m.reach(t.ctx, stream.CachedInfo().State.LastSeq)
+		}
+	}
 }
 
 // watch carries on from the mirror's revision, until the watch fails or stalls.

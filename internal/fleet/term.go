@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/frameloom/frameloom/internal/state"
@@ -21,6 +20,8 @@ const (
 	removalsKept = 10 * time.Minute
 	// gather is how long changes are collected after a step, so that a burst of them is one step more.
 	gather = 25 * time.Millisecond
+	// verifyEvery is how often each watch is checked against its bucket.
+	verifyEvery = 3 * time.Second
 )
 
 var errRestarted = errors.New("the store has restarted its server")
@@ -47,7 +48,7 @@ type term struct {
 	end   context.CancelCauseFunc
 	tasks sync.WaitGroup
 
-	conn    *nats.Conn
+	js      jetstream.JetStream
 	pulses  jetstream.KeyValue
 	control *mirror[record]
 	cameras *mirror[namedCamera]
@@ -137,7 +138,7 @@ func (t *term) open() error {
 	if t.pulses, err = store.Bucket(ctx, jetstream.KeyValueConfig{Bucket: pulseBucket, Storage: t.storage(), TTL: pulseLife}); err != nil {
 		return err
 	}
-	t.conn = js.Conn()
+	t.js = js
 	t.control = follow(t, control, func(value []byte) (r record, err error) {
 		if json.Unmarshal(value, &r) != nil { // its error might quote the graph
 			err = errors.New("it is not in Frameloom's format")
