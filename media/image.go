@@ -118,12 +118,15 @@ func NewRGBFrame(dev device.Device, width, height int) (*Frame, error) {
 	return f, err
 }
 
-// FrameOf copies an image into a new frame of 8-bit RGB planes. What is transparent is shown over black.
+// FrameOf copies an image into a new frame of 8-bit planes: RGB, unless it is a decoded JPEG. What is transparent is shown over black.
 func FrameOf(dev device.Device, picture image.Image) (*Frame, error) {
 	if picture == nil {
 		return nil, errors.New("cannot make a frame of a nil image")
 	}
 	bounds := picture.Bounds()
+	if planar, ok := picture.(*image.YCbCr); ok && planar.SubsampleRatio <= image.YCbCrSubsampleRatio420 && (bounds.Min.X|bounds.Min.Y)%2 == 0 {
+		return frameOfPlanes(dev, planar)
+	}
 	f, err := NewRGBFrame(dev, bounds.Dx(), bounds.Dy())
 	if err != nil {
 		return nil, err
@@ -144,6 +147,23 @@ func FrameOf(dev device.Device, picture image.Image) (*Frame, error) {
 		for x := range red {
 			pixel := pix[4*x : 4*x+4 : 4*x+4]
 			red[x], green[x], blue[x] = pixel[0], pixel[1], pixel[2]
+		}
+	}
+	return f, nil
+}
+
+// frameOfPlanes keeps a decoded JPEG as it is, in 4:4:4, 4:2:2 or 4:2:0.
+func frameOfPlanes(dev device.Device, p *image.YCbCr) (*Frame, error) {
+	ratio := int(p.SubsampleRatio)
+	f, err := NewFrame(dev, p.Rect.Dx(), p.Rect.Dy(), Format{Depth: 8, Matrix: BT601, FullRange: true, ShiftX: min(ratio, 1), ShiftY: ratio / 2})
+	if err != nil {
+		return nil, err
+	}
+	for y := range f.Height {
+		copy(f.Row(0, y), p.Y[y*p.YStride:])
+		if row := y >> f.Format.ShiftY; row<<f.Format.ShiftY == y {
+			copy(f.Row(1, row), p.Cb[row*p.CStride:])
+			copy(f.Row(2, row), p.Cr[row*p.CStride:])
 		}
 	}
 	return f, nil

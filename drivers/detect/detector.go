@@ -35,6 +35,11 @@ func shareDetector(node *flowunit.Node, options ModelOptions) (*detector, error)
 	if err != nil {
 		return nil, err
 	}
+	if node.Live { // or cameras' frames would wait for it
+		if err := model.Load(inference.Exact); err != nil {
+			return nil, err
+		}
+	}
 	for _, path := range d.profile.files {
 		node.Files.Reads(path)
 	}

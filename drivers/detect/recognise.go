@@ -32,7 +32,7 @@ type recogniser struct {
 
 // recognise works out a model's profile. It refuses to guess between two readings.
 func recognise(model *inference.Model, host device.Device) (*profile, error) {
-	if err := model.Load(inference.Exact); err != nil {
+	if err := model.Check(); err != nil {
 		return nil, err
 	}
 	r := &recogniser{Model: model, shown: slices.Clone(model.Outputs)}

@@ -47,6 +47,19 @@ func CachePath(folder string, key ...any) (string, error) {
 	return filepath.Join(dir, folder, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, key...)))), err
 }
 
+// Check says why the model cannot be loaded as [Exact]. Once it has been, the cache remembers that, since a run on a shortcut need not load it at all.
+func (m *Model) Check() error {
+	mark, noCache := CachePath("loads", m.Identity(Exact))
+	if _, err := os.Stat(mark); noCache == nil && err == nil {
+		return nil
+	}
+	err := m.Load(Exact)
+	if err == nil && noCache == nil && os.MkdirAll(filepath.Dir(mark), 0o755) == nil {
+		_ = os.WriteFile(mark, nil, 0o644) // without it, the next run is only slower
+	}
+	return err
+}
+
 // compile opens a variant on OpenVINO, which starts three times as fast from its compiled form.
 func (m *Model) compile(variant Variant, data []byte, outputs int) (*openvino.Session, error) {
 	settings := openvino.Settings{Precision: string(variant.Precision), Calls: m.calls, Outputs: outputs}

@@ -31,11 +31,12 @@ func NewTap(index int, fraction float64) Tap {
 }
 
 // Blend fills dst with rows a and b, of the given depth, mixed with the share fraction of b.
-func Blend(dst []int16, a, b []byte, depth int, fraction float64) {
+// Meanwhile it fetches the rows that lie ahead bytes further on into the cache, which cannot guess at rows that are far apart.
+func Blend(dst []int16, a, b []byte, depth int, fraction float64, ahead int) {
 	weight := int16(min(math.MaxInt16, math.Round(fraction*(1<<15))))
 	size := (depth + 7) / 8
 	a, b = a[:len(dst)*size], b[:len(dst)*size]
-	done := blendVector(dst, a, b, depth, weight)
+	done := blendVector(dst, a, b, depth, weight, ahead)
 	blendScalar(dst[done:], a[done*size:], b[done*size:], depth, weight)
 }
 

@@ -8,17 +8,23 @@
 	VMOVDQU   Y1, (DI)(AX*2) \
 	ADDQ      $16, AX
 
-// func blend8(dst *int16, a, b *byte, n, weight int)
-TEXT ·blend8(SB), NOSPLIT, $0-40
+// func blend8(dst *int16, a, b *byte, n, weight, ahead int)
+TEXT ·blend8(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), DI
 	MOVQ         a+8(FP), SI
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), CX
 	VMOVQ        weight+32(FP), X7
 	VPBROADCASTW X7, Y7
+	MOVQ         ahead+40(FP), R8
+	LEAQ         (DX)(R8*1), R9
+	ADDQ         SI, R8
 	XORQ         AX, AX
 
 loop:
+	PREFETCHT0 (R8)(AX*1)
+	PREFETCHT0 (R9)(AX*1)
+
 	VPMOVZXBW (SI)(AX*1), Y0
 	VPMOVZXBW (DX)(AX*1), Y1
 	VPSLLW    $7, Y0, Y0
@@ -29,18 +35,24 @@ loop:
 	VZEROUPPER
 	RET
 
-// func blend16(dst *int16, a, b *byte, n, weight, shift int)
-TEXT ·blend16(SB), NOSPLIT, $0-48
+// func blend16(dst *int16, a, b *byte, n, weight, ahead, shift int)
+TEXT ·blend16(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), DI
 	MOVQ         a+8(FP), SI
 	MOVQ         b+16(FP), DX
 	MOVQ         n+24(FP), CX
 	VMOVQ        weight+32(FP), X7
 	VPBROADCASTW X7, Y7
-	VMOVQ        shift+40(FP), X6
+	MOVQ         ahead+40(FP), R8
+	LEAQ         (DX)(R8*1), R9
+	ADDQ         SI, R8
+	VMOVQ        shift+48(FP), X6
 	XORQ         AX, AX
 
 loop:
+	PREFETCHT0 (R8)(AX*2)
+	PREFETCHT0 (R9)(AX*2)
+
 	VMOVDQU (SI)(AX*2), Y0
 	VMOVDQU (DX)(AX*2), Y1
 	VPSLLW  X6, Y0, Y0

@@ -18,7 +18,7 @@ func TestBlendEqualsTheScalarLoop(t *testing.T) {
 		}
 		// The values past n show a loop that writes too far.
 		got, want := make([]int16, n+16), make([]int16, n+16)
-		Blend(got[:n], a, b, depth, fraction)
+		Blend(got[:n], a, b, depth, fraction, 1<<30)
 		blendScalar(want[:n], a, b, depth, int16(min(math.MaxInt16, math.Round(fraction*(1<<15)))))
 		if !slices.Equal(got, want) {
 			t.Fatalf("%d values of %d bits at %v:\n got %v\nwant %v", n, depth, fraction, got, want)

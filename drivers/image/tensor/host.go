@@ -158,12 +158,14 @@ func (p *pass) sample(frame *media.Frame, along, across axis, start, end int) {
 
 	for place := start; place < end; place++ {
 		top, bottom, fraction := across.at(place)
+		next, _, _ := across.at(place + 1)
 		for i := range p.planes {
 			kind := min(i, 1)
 			shiftX, shiftY := kind*format.ShiftX, kind*format.ShiftY
 			left, right := along.origin>>shiftX, (along.origin+along.stored-1)>>shiftX
 			skip := left * format.SampleSize()
-			resample.Blend(p.blended[:right-left+1], frame.Row(i, top>>shiftY)[skip:], frame.Row(i, bottom>>shiftY)[skip:], format.Depth, fraction)
+			ahead := (next>>shiftY - top>>shiftY) * frame.Planes[i].Stride
+			resample.Blend(p.blended[:right-left+1], frame.Row(i, top>>shiftY)[skip:], frame.Row(i, bottom>>shiftY)[skip:], format.Depth, fraction, ahead)
 			resample.Sample(p.planes[i], p.blended, p.taps[kind])
 		}
 		p.mix(&channels, place, frame.Orientation.Transpose)
