@@ -152,18 +152,22 @@ def models(work: Path) -> Iterator[Case]:
         ("yolov5", "yolov5n", 8),
         ("yolov8", "yolov8n_int8", 3),
         ("yunet", "yunet_n_dynamic", 20),
-        ("deeplab", "deeplab_v3_257", 10),
     ]:
         model = DATA / f"models/{name}.onnx"
         ours = command(*DETECT, "--model", model)
-        if job == "deeplab":
-            parts = {"unit": "segment", "with": {"model": str(model)}}
-            ours = with_sources(graph(work, "camera -> decode -> parts -> out", parts=parts))
-        sources = clip(work, *X264, frames=frames * 10)  # all different, so that shortcuts can be earned
-        ours(sources(1))
-        peers = on_both_engines(*MODEL_PEER, job, "--model", model)
+        ours(clip(work, *X264, frames=100, streams=1)(1))  # earns the shortcuts
         # YuNet runs in OpenCV, and Python's OpenVINO cannot read this export of YOLOv5.
-        yield Case(name, clip(work, *X264, frames=frames), ours, peers[:1] if job in ("yunet", "yolov5") else peers)
+        peers = on_both_engines(*MODEL_PEER, job, "--model", model)[: 2 if job == "yolov8" else 1]
+        yield Case(name, clip(work, *X264, frames=frames), ours, peers)
+    model, video = DATA / "models/deeplab_v3_257.onnx", clip(work, *X264, frames=10)
+    for precision, options, engines in [
+        ("32 bits", {}, ["onnxruntime", "openvino-f32"]),
+        ("bf16", {"engine": "openvino", "precision": "bf16"}, ["openvino"]),
+    ]:
+        parts = {"unit": "segment", "with": {"model": str(model), **options}}
+        ours = with_sources(graph(work, "camera -> decode -> parts -> out", parts=parts))
+        peers = [command(*MODEL_PEER, "deeplab", "--model", model, "--engine", engine) for engine in engines]
+        yield Case(f"deeplab_v3_257, both in {precision}", video, ours, peers)
 
 
 def ways(work: Path) -> Iterator[Case]:

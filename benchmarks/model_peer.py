@@ -160,7 +160,7 @@ def main() -> None:
     parser.add_argument("job", choices=["yolox", "borrowed", "yolov5", "yolov8", "yunet", "deeplab"])
     parser.add_argument("sources", nargs="*")
     parser.add_argument("--model", required=True)
-    parser.add_argument("--engine", choices=["onnxruntime", "openvino"], default="onnxruntime")
+    parser.add_argument("--engine", choices=["onnxruntime", "openvino", "openvino-f32"], default="onnxruntime")
     parser.add_argument("--pyav", action="store_true", help="decode with PyAV instead of OpenCV")
     parser.add_argument("--port", type=int, help="answer pictures that are posted to this port of loopback")
     args = parser.parse_intermixed_args()

@@ -41,10 +41,14 @@ SQUARE = grid(SIDE, SIDE)
 
 
 def load(path: str, engine: str, tuned: bool, shape: list[int] | None = None) -> Model:
-    if engine == "openvino":
+    if engine.startswith("openvino"):
         import openvino
 
-        settings = {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False} if tuned else {}
+        settings: dict[str, Any] = (
+            {"INFERENCE_NUM_THREADS": 1, "NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False} if tuned else {}
+        )
+        if engine == "openvino-f32":  # otherwise it takes bf16 where the CPU has that
+            settings["INFERENCE_PRECISION_HINT"] = "f32"
         core = openvino.Core()
         model = core.read_model(path)
         if shape:

@@ -86,14 +86,10 @@ func (u *classes) Process(item flowunit.Item) error {
 	}
 	m.Cells = make([]uint16, m.Width*m.Height)
 	regions, cell := make([]region, u.values), make([]float32, u.values)
+	best := 0
 	for i := range m.Cells {
-		own := values[i*cellStep:]
-		best, top := 0, own[0]
-		for class := 1; class < u.values; class++ {
-			if value := own[class*classStep]; value > top {
-				best, top = class, value
-			}
-		}
+		own := values[i*cellStep:][:(u.values-1)*classStep+1]
+		best = greatest(own, classStep, best)
 		m.Cells[i] = uint16(best)
 		r := &regions[best]
 		if r.cells%scoreEvery == 0 {
@@ -113,6 +109,17 @@ func (u *classes) Process(item flowunit.Item) error {
 	u.Map.Put(item, m)
 	u.Objects.Put(item, u.objects(m, regions, u.Frames.Get(item)))
 	return nil
+}
+
+// greatest returns which of every step'th value is the greatest. A good guess, such as the neighbour's, spares the CPU wrong turns.
+func greatest(values []float32, step, guess int) int {
+	top := values[guess*step]
+	for i := 0; i < len(values); i += step {
+		if values[i] > top {
+			guess, top = i/step, values[i]
+		}
+	}
+	return guess
 }
 
 func (u *classes) objects(m *media.ClassMap, regions []region, frame *media.Frame) *media.Objects {

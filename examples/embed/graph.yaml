@@ -1,6 +1,7 @@
-inputs: [frames]
+inputs: [pictures]
 outputs: [objects]
 nodes:
+  decode: {unit: decode_picture}
   find: {unit: detect}
 edges:
-  - input.frames -> find -> output.objects
+  - input.pictures -> decode -> find -> output.objects

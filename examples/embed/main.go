@@ -1,4 +1,4 @@
-// Command embed runs a graph inside a Go program: it feeds it ordinary images, and prints what is found in them.
+// Command embed runs a graph inside a Go program: it feeds it JPEG or PNG pictures, and prints what is found in them.
 //
 //	go run ./examples/embed street.jpg door.png
 package main
@@ -8,15 +8,11 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"image"
-	_ "image/jpeg"
-	_ "image/png"
 	"io"
 	"log"
 	"os"
 
 	"github.com/frameloom/frameloom"
-	"github.com/frameloom/frameloom/device/cpu"
 	_ "github.com/frameloom/frameloom/drivers"
 	"github.com/frameloom/frameloom/graphs"
 	"github.com/frameloom/frameloom/media"
@@ -68,33 +64,15 @@ func detect(ctx context.Context, paths []string, out io.Writer) error {
 
 func feed(ctx context.Context, run *scheduler.Run, paths []string) error {
 	defer run.Close()
-	host := cpu.New()
 	for _, path := range paths {
-		picture, err := load(path)
+		// A program that has an image.Image feeds media.FrameOf it to the detector instead.
+		picture, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		frame, err := media.FrameOf(host, picture)
-		if err != nil {
-			return err
-		}
-		if err := run.Feed(ctx, "frames", frame); err != nil {
-			frame.Release() // otherwise the engine does
+		if err := run.Feed(ctx, "pictures", picture); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func load(path string) (image.Image, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	picture, _, err := image.Decode(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return picture, nil
 }
