@@ -23,7 +23,7 @@ export PATH            := $(NATIVE)/bin:$(PATH)
 
 PURE_GO := . ./device ./device/cpu ./media ./stream/... ./flowunit/... ./graphs/... ./scheduler/... ./examples/polynomial
 
-.PHONY: build package dist install uninstall demo test test-gpu lint gpu-runtime bench bench-hops bench-tracking bench-counting bench-cameras soak accuracy env prerequisites clean
+.PHONY: build package dist install uninstall demo test test-gpu lint gpu-runtime bench bench-speed bench-matrix bench-less bench-python bench-fleet bench-hops bench-tracking bench-counting bench-cameras soak accuracy env prerequisites clean
 
 build: $(LIBS)/.done
 	go build -o bin/frameloom ./cmd/frameloom
@@ -65,7 +65,24 @@ lint: $(LIBS)/.done $(TOOLS)/.done $(PEERS)/.done
 	$(TOOLS)/bin/ruff format --check
 	$(TOOLS)/bin/mypy --python-executable $(PEERS)/bin/python
 
-bench: build $(PEERS)/.done
+# All benchmarks but the soak, one after another. Each part also takes ARGS by itself.
+bench:
+	$(MAKE) -j1 -k $(addprefix bench-,speed matrix less counting tracking python cameras fleet hops) accuracy
+
+bench-matrix: build $(PEERS)/.done
+	go build -o bin/ ./examples/tall ./examples/embed
+	$(PEERS)/bin/python benchmarks/matrix.py $(ARGS)
+
+bench-less: build $(PEERS)/.done
+	$(PEERS)/bin/python benchmarks/less.py $(ARGS)
+
+bench-python: $(LIBS)/.done
+	go test ./drivers/python -run NONE -bench .
+
+bench-fleet: $(LIBS)/.done
+	go run ./benchmarks/fleet $(ARGS)
+
+bench-speed: build $(PEERS)/.done
 	go build -o bin/floor ./benchmarks/floor
 	$(PEERS)/bin/python benchmarks/speed.py $(ARGS)
 

@@ -1,4 +1,4 @@
-"""What the motion gate saves and costs, and what tiles find and cost beside a Python peer, as Markdown tables."""
+"""What the motion gate saves and costs, and what tiles find beside a Python peer, as Markdown tables."""
 
 import argparse
 import json
@@ -90,20 +90,9 @@ def accuracy(work: Path, title: str, sources: list[Path], labels: list[Box], gri
         row(name, *[f"{score:.3f}" for score in (ap50(found, labels), recall, precision)])
 
 
-def tiles(work: Path, rounds: int, clip: Path) -> None:
-    table(f"4K in {GRID} tiles, a stream a core", "Frameloom, frames/s", "Python, frames/s", "Ratio")
-    sources = copies(clip, cores(), work)
-    command = detect(work, sources, tiles=GRID)
-    run(command)  # earns the shortcuts
-    for engine in ("onnxruntime", "openvino"):
-        ours, theirs = in_turn(rounds, of(*command), of(*PEER, "--tiles", GRID, "--engine", engine, *sources))
-        assert len(ours.lines) == len(theirs.lines)
-        row(f"Python on {engine}", f"{ours.rate:.1f}", f"{theirs.rate:.1f}", f"{ours.rate / theirs.rate:.2f}x")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", choices=["gate", "accuracy", "tiles"], help="default: all")
+    parser.add_argument("tables", nargs="*", choices=["gate", "accuracy"], help="default: all")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--frames", type=int, default=2000, help="the most of a clip")
     args = parser.parse_args()
@@ -118,8 +107,6 @@ def main() -> None:
             accuracy(
                 work, "COCO, 50 pictures", sorted((DATA / "coco/images").iterdir()), coco_labels(), ["2x2", "auto"]
             )
-        if not args.tables or "tiles" in args.tables:
-            tiles(work, args.rounds, mosaic(work, min(args.frames, 39))[0])
 
 
 if __name__ == "__main__":

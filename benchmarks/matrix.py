@@ -57,7 +57,7 @@ def on_both_engines(*words: str | Path) -> list[Job]:
     return [command(*words, "--engine", engine) for engine in ENGINES]
 
 
-def graph(work: Path, chain: str, **nodes: object) -> Command:
+def graph(work: Path, *edges: str, **nodes: object) -> Command:
     """Writes a graph that ends in standard output, and returns the command that runs it."""
     path = Path(tempfile.mkdtemp(dir=work)) / "graph.yaml"
     usual = {
@@ -66,8 +66,8 @@ def graph(work: Path, chain: str, **nodes: object) -> Command:
         "find": {"unit": "detect", "with": {"model": str(MODEL)}},
         "out": {"unit": "jsonl"},
     }
-    used = {name: (usual | nodes)[name] for name in chain.split(" -> ")}
-    path.write_text(json.dumps({"params": {"source": {}} if "camera" in used else {}, "nodes": used, "edges": [chain]}))
+    used = {name: (usual | nodes)[name] for name in " -> ".join(edges).split(" -> ")}
+    path.write_text(json.dumps({"params": {"source": {}} if "camera" in used else {}, "nodes": used, "edges": edges}))
     return [DETECT[0], "run", "--quiet", path]
 
 
@@ -193,7 +193,7 @@ def ways(work: Path) -> Iterator[Case]:
 
 
 def features(work: Path) -> Iterator[Case]:
-    """Each beside Python that only detects, which is less work; counting.py, describe.py and less.py have like for like."""
+    """The first three are beside Python that only detects, which is less work. counting.py has a peer for video."""
     video, python = clip(work, *X264), on_both_engines(*PEER)
 
     def detect(*flags: str) -> Job:
@@ -210,13 +210,12 @@ def features(work: Path) -> Iterator[Case]:
     yield Case("annotated video", clip(work, *X264, frames=15), detect("--track", "--video", "DIR/"), [])
     tiles = on_both_engines(sys.executable, ROOT / "benchmarks/tiles_peer.py", "--model", MODEL, "--tiles", "3x2")
     yield Case("3x2 tiles", clip(work, *X264, frames=6), detect("--tiles", "3x2"), tiles)
-    people = ROOT / "benchmarks/describe.py"
     looks = {"unit": "embed", "with": {"model": str(DATA / "models/osnet_x0_25_msmt17.onnx"), "classes": "person"}}
-    cascade = graph(work, "camera -> decode -> find -> looks -> out", looks=looks)
-    text = json.loads(Path(cascade[-1]).read_text())
-    Path(cascade[-1]).write_text(json.dumps(text | {"edges": [*text["edges"], "decode -> looks"]}))
-    peers = [command(sys.executable, people, "--peer", engine) for engine in ENGINES]
-    yield Case("OSNet on every person", clip(work, *X264, frames=5), with_sources(cascade), peers)
+    peers = [command(sys.executable, ROOT / "benchmarks/embed_peer.py", engine) for engine in ENGINES]
+    for name, middle in [("OSNet on every person", "find"), ("the same, remembered for each track", "find -> track")]:
+        edges = f"camera -> decode -> {middle} -> looks -> out", "decode -> looks"
+        cascade = graph(work, *edges, looks=looks, track={"unit": "track"})
+        yield Case(name, clip(work, *X264, frames=15), with_sources(cascade), peers)
 
 
 def measure(case: Case, rounds: int) -> None:

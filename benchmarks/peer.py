@@ -148,7 +148,7 @@ def main() -> None:
     parser.add_argument("--conf", type=float, default=0.3)
     parser.add_argument("--fps", type=float, default=0)
     parser.add_argument("--source-fps", type=float, default=0, help="for cameras, whose rate OpenCV misjudges")
-    parser.add_argument("--engine", choices=["onnxruntime", "openvino"], default="onnxruntime")
+    parser.add_argument("--engine", choices=["onnxruntime", "openvino", "openvino-f32"], default="onnxruntime")
     parser.add_argument("--usual", action="store_true", help="one loop, and every library's default threads")
     args = parser.parse_args()
     if args.usual:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from chart import chart
 from harness import (
     DATA,
     DETECT,
@@ -30,7 +31,8 @@ from harness import (
     table,
 )
 
-MANY_STREAMS, ONE_STREAM = (2.5, 3.0) if has_bf16() else (2.0, 2.3)
+WITHOUT_BF16 = 2.0
+MANY_STREAMS, ONE_STREAM = (2.5, 3.0) if has_bf16() else (WITHOUT_BF16, 2.3)
 OF_THE_FLOOR = 0.9
 MEGABYTES_A_STREAM = 30
 FLAT = 1.2
@@ -52,18 +54,38 @@ def against_python(clips: dict[str, Path], work: Path, rounds: int) -> None:
             row(name, streams, ours.rate, theirs.rate, f"{ratio:.2f}x", judged(f"{target}x", ratio >= target))
 
 
+def against_others(clips: dict[str, Path], work: Path, rounds: int) -> dict[str, dict[str, float]]:
+    contestants: dict[str, Command] = {
+        "Frameloom": DETECT,
+        "Python that borrows its ideas": [*MODEL_PEER, "borrowed", "--model", MODEL],
+        "Python on OpenVINO": [*PEER, "--engine", "openvino"],
+        "tuned Python": PEER,
+    }
+    table("Clip, a stream a core", *contestants, "Frameloom's first run", "`--exact`")
+    rates = {}
+    for name, clip in clips.items():
+        sources = copies(clip, cores(), work)
+        jobs = [of(*command, *sources) for command in contestants.values()]
+        runs = in_turn(rounds, *jobs, first_run(work, *DETECT, *sources), of(*DETECT, *sources, "--exact"))
+        row(name, *[each.rate for each in runs])
+        rates[name] = {who: each.rate for who, each in zip(contestants, runs, strict=False)}
+    return rates
+
+
+def with_avx2(clip: Path, work: Path, rounds: int) -> None:
+    """Stands in for a CPU without AVX-512. Of Python's runtimes, only OpenVINO can be held to AVX2."""
+    table("The model held to AVX2", "Frameloom, frames/s", "Python on OpenVINO", "Ratio", "Target")
+    held: Command = ["env", "GODEBUG=cpu.avx512bf16=off", "ONEDNN_MAX_CPU_ISA=AVX2"]
+    sources = copies(clip, cores(), work)
+    native = of(*held, *DETECT, "--engine", "native", *sources)
+    native()  # earns the shortcut
+    ours, theirs = in_turn(rounds, native, of(*held, *PEER, "--engine", "openvino-f32", *sources))
+    ratio = ours.rate / theirs.rate
+    row("camera", ours.rate, theirs.rate, f"{ratio:.2f}x", judged(f"{WITHOUT_BF16}x", ratio >= WITHOUT_BF16))
+
+
 def against_floor(clips: dict[str, Path], work: Path, rounds: int) -> None:
-    table(
-        "Clip, a stream a core",
-        "Decode + model, ms",
-        "Floor",
-        "Less start-up",
-        "Of the floor",
-        "First run",
-        "`--exact`",
-        "Python, OpenVINO",
-        "Python that borrows",
-    )
+    table("Clip, a stream a core", "Decode + model, ms", "Floor", "Less start-up", "Of the floor")
     for name, clip in clips.items():
         sources = copies(clip, cores(), work)
         one_frame = ffmpeg(work / "one.mp4", "-i", clip, "-an", "-frames:v", "1", "-c", "copy")
@@ -76,14 +98,7 @@ def against_floor(clips: dict[str, Path], work: Path, rounds: int) -> None:
             floor, steady = 1000 * cores() / (parts["decode"] + parts["model"]), len(before.lines) / seconds
             measured.append((steady / floor, f"{parts['decode']:.2f} + {parts['model']:.2f}", floor, steady))
         share, milliseconds, floor, steady = sorted(measured)[rounds // 2]
-        others = in_turn(
-            rounds,
-            first_run(work, *DETECT, *sources),
-            of(*DETECT, *sources, "--exact"),
-            of(*PEER, "--engine", "openvino", *sources),
-            of(*MODEL_PEER, "borrowed", "--model", MODEL, *sources),
-        )
-        row(name, milliseconds, floor, steady, judged(f"{share:.0%}", share >= OF_THE_FLOOR), *[r.rate for r in others])
+        row(name, milliseconds, floor, steady, judged(f"{share:.0%}", share >= OF_THE_FLOOR))
 
 
 def sampled(clips: dict[str, Path], work: Path, rounds: int) -> None:
@@ -127,8 +142,11 @@ def memory(clips: dict[str, Path], work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", choices=["python", "floor", "sampled", "memory"], help="default: all")
+    parser.add_argument(
+        "tables", nargs="*", choices=["python", "others", "avx2", "floor", "sampled", "memory"], help="default: all"
+    )
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", type=Path, help="draws the table others, as SVG")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
@@ -142,6 +160,12 @@ def main() -> None:
         run([*DETECT, clips["camera"], videos / "pedestrians.avi"])  # earns the shortcuts
         if not args.tables or "python" in args.tables:
             against_python(clips, work, args.rounds)
+        if not args.tables or "others" in args.tables:
+            rates = against_others(clips, work, args.rounds)
+            if args.chart:
+                args.chart.write_text(chart(f"Frames a second: YOLOX-nano on 1080p video, {cores()} cores", rates))
+        if (not args.tables or "avx2" in args.tables) and has_bf16():
+            with_avx2(clips["camera"], work, args.rounds)
         if not args.tables or "floor" in args.tables:
             against_floor(clips, work, args.rounds)
         if not args.tables or "sampled" in args.tables:
