@@ -124,7 +124,7 @@ func (m *maker) network(t *testing.T) *onnx.Model {
 		[2]features{m.block(small), m.block(m.halve(large))}, [2]features{doubled, m.block(doubled)})
 }
 
-func reference(t *testing.T, model *onnx.Model, input []float32) []float32 {
+func reference(model *onnx.Model, input []float32) []float32 {
 	data, inputs, outputs := model.Rewrite(onnx.Edit{})
 	session, host := must(ort.NewSession(data, inputs, outputs, ort.Settings{})), cpu.New()
 	defer session.Close()
@@ -150,7 +150,7 @@ func TestRandomNetworksAgreeWithONNXRuntime(t *testing.T) {
 				// Each round meets what the one before left in the arena.
 				for _, share := range []float64{0.03, 1, 0.01, 0.2} {
 					input := m.noise(model.Inputs[0].Shape.Count(), 1)
-					want := reference(t, model, input)
+					want := reference(model, input)
 					var scores []float32
 					for row := range slices.Chunk(want, columns) {
 						scores = append(scores, row[4])

@@ -12,7 +12,10 @@ type Kernels struct {
 }
 
 // F32 needs AVX2, and BF16 needs AVX-512 with bf16. Each is nil on other CPUs.
-var F32, BF16 *Kernels
+var (
+	F32  *Kernels
+	BF16 *Kernels
+)
 
 // A word is one channel in 32 bits, or two in 16. A pixel is a plane's eight words at one place.
 const wordSize, pixelWords, pixelSize = 4, 8, 32
