@@ -93,3 +93,29 @@ func TestFrameOfAndBack(t *testing.T) {
 		}
 	}
 }
+
+func TestFrameOfKeepsAJPEGsPlanes(t *testing.T) {
+	for ratio := image.YCbCrSubsampleRatio444; ratio <= image.YCbCrSubsampleRatio420; ratio++ {
+		whole := image.NewYCbCr(image.Rect(0, 0, 11, 9), ratio)
+		for _, samples := range [][]byte{whole.Y, whole.Cb, whole.Cr} {
+			for i := range samples {
+				samples[i] = byte(i*37 + len(samples))
+			}
+		}
+		part := whole.SubImage(image.Rect(2, 4, 11, 9)).(*image.YCbCr)
+		frame, err := media.FrameOf(cpu.New(), part)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for y := range frame.Height {
+			for x := range frame.Width {
+				column, row := x>>frame.Format.ShiftX, y>>frame.Format.ShiftY
+				got := color.YCbCr{Y: frame.Row(0, y)[x], Cb: frame.Row(1, row)[column], Cr: frame.Row(2, row)[column]}
+				if want := part.YCbCrAt(x+2, y+4); got != want {
+					t.Fatalf("%v has %v at (%d, %d), want %v", ratio, got, x, y, want)
+				}
+			}
+		}
+		frame.Release()
+	}
+}
