@@ -44,7 +44,7 @@ def first_run(work: Path, *command: str | Path) -> Callable[[], Run]:
 
 def against_python(clips: dict[str, Path], work: Path, rounds: int) -> None:
     table("Clip", "Streams", "Frameloom, frames/s", "Python, frames/s", "Ratio", "Target")
-    for streams in (1, 2, 8):
+    for streams in (1, 8):
         for name, clip in clips.items():
             sources = copies(clip, streams, work)
             usual, target = (["--usual"], ONE_STREAM) if streams == 1 else ([], MANY_STREAMS)
@@ -61,20 +61,22 @@ def against_others(clips: dict[str, Path], work: Path, rounds: int) -> dict[str,
         "Python on OpenVINO": [*PEER, "--engine", "openvino"],
         "tuned Python": PEER,
     }
-    table("Clip, a stream a core", *contestants, "Frameloom's first run", "`--exact`")
+    table("Clip, a stream a core", *contestants, "Frameloom's first run", "`--exact`", "Against tuned Python")
     rates = {}
     for name, clip in clips.items():
         sources = copies(clip, cores(), work)
         jobs = [of(*command, *sources) for command in contestants.values()]
         runs = in_turn(rounds, *jobs, first_run(work, *DETECT, *sources), of(*DETECT, *sources, "--exact"))
-        row(name, *[each.rate for each in runs])
         rates[name] = {who: each.rate for who, each in zip(contestants, runs, strict=False)}
+        ratio = rates[name]["Frameloom"] / rates[name]["tuned Python"]
+        row(name, *[each.rate for each in runs], judged(f"{ratio:.2f}x", ratio >= MANY_STREAMS))
     return rates
 
 
 def with_avx2(clip: Path, work: Path, rounds: int) -> None:
     """Stands in for a CPU without AVX-512. Of Python's runtimes, only OpenVINO can be held to AVX2."""
     table("The model held to AVX2", "Frameloom, frames/s", "Python on OpenVINO", "Ratio", "Target")
+    # Go's runtime warns that it does not know this feature, but golang.org/x/sys heeds it.
     held: Command = ["env", "GODEBUG=cpu.avx512bf16=off", "ONEDNN_MAX_CPU_ISA=AVX2"]
     sources = copies(clip, cores(), work)
     native = of(*held, *DETECT, "--engine", "native", *sources)

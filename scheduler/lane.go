@@ -27,7 +27,8 @@ type lane struct {
 	since              time.Duration  // when it got its turn
 	passed             int            // times that it has been passed over
 	cut                *stream.Stream // the latest that has ended early here
-	frames             int64          // at a sink, one more than the last frame finished
+	cutBy              error
+	frames             int64 // at a sink, one more than the last frame finished
 
 	// The calls that the unit has rescheduled: those that wait for their time, and those that are due.
 	timers map[*event.Timer]stream.Tuple

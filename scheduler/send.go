@@ -51,7 +51,9 @@ func (l *lane) send(out *flowunit.Emission, now time.Duration) {
 	f := l.flow
 	if l.cut != nil && out.Stream.Within(l.cut) { // an earlier call failed the stream while this one ran
 		out.Buffer.Release()
-		stream.Report(out.Err, f.report)
+		if !sameCause(out.Err, l.cutBy) {
+			stream.Report(out.Err, f.report)
+		}
 		return
 	}
 	if out.Kind == stream.End {
@@ -90,11 +92,13 @@ func (l *lane) send(out *flowunit.Emission, now time.Duration) {
 	}
 }
 
+func sameCause(a, b error) bool { return a != nil && b != nil && a.Error() == b.Error() }
+
 // ending takes note of the end of a stream that is on its way out.
 func (l *lane) ending(end *stream.Header, now time.Duration) {
 	whole := end.Stream == l.flow.stream
 	if whole || end.Err != nil {
-		l.cut = end.Stream
+		l.cut, l.cutBy = end.Stream, end.Err
 	}
 	if whole || end.Err != nil && end.Stream.Depth <= l.entry.unit.StreamDepth {
 		l.unschedule(end.Stream)
