@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -109,10 +110,13 @@ func Launch(dir string, size int, more string) (*Cluster, error) {
 	return c, nil
 }
 
-func freeAddresses(count int) (addresses []string, err error) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+// freeAddresses keeps below the ports that the kernel hands out, one of which a server's call to its peer could take first.
+func freeAddresses(count int) (addresses []string, _ error) {
+	for tries := 0; len(addresses) < count; tries++ {
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 12000+rand.N(20000)))
+		if err != nil && tries < 100 {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		defer listener.Close() // only at the end, so that all differ
